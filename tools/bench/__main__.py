@@ -19,6 +19,7 @@ SUITES = {
     "neighbours": "GPU time on odd sizes, other dtypes, views, small inputs and backward ops",
     "options": "GPU time of freq_encode's layouts, tables and result dtypes",
     "pairs": "GPU time of cdist, knn and count_within",
+    "few-coordinates": "knn and count_within beside KeOps and SciPy's KD-tree",
     "topk-grid": "GPU time of topk over rows, columns, k and dtypes",
     "topk-rows": "GPU time of topk on sorted, tied and masked rows, and with lengths",
     "approx": "GPU time and measured recall of approx_topk",
@@ -36,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench",
         description=__doc__,
-        epilog="suites:\n" + "\n".join(f"  {name:12}{text}" for name, text in SUITES.items()),
+        epilog="suites:\n" + "\n".join(f"  {name:17}{text}" for name, text in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

@@ -88,4 +88,5 @@ GPU_SUITES = {
     "neighbours": NEIGHBOURS,
     "options": OPTIONS,
     "pairs": pairs_cases.ON_GPU,
+    "few-coordinates": pairs_cases.FEW_COORDINATES,
 }

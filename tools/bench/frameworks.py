@@ -38,7 +38,7 @@ def load_framework(name: str, torch_compile: bool = False) -> Framework:
         return Framework(xp.numpy, xp.numpy.from_dlpack, xp.block_until_ready, xp.jit)
     if name == "cupy":
         return Framework(xp, xp.from_dlpack, release=xp.get_default_memory_pool().free_all_blocks)
-    return Framework(xp, xp.from_dlpack)
+    return Framework(xp, lambda tensor: xp.from_dlpack(tensor.cpu()))
 
 
 def attributes_for(case: Case, operands: Iterable[str], xp: Any) -> dict[str, Any]:

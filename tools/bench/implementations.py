@@ -12,14 +12,15 @@ class Implementation:
     framework: str
     compile_workers: int = 0  # processes that compile its cases ahead of the timing, on 16 cores
     environment: dict[str, str] = field(default_factory=dict)
-    exact: bool = True  # If not, it runs only where a case names it, and is no peer.
+    exact: bool = True  # If not, it is no peer.
+    on_request: bool = False  # It runs only where a case names it.
 
     @property
     def is_ours(self) -> bool:
         return self.name.startswith("ours")
 
     def can_run(self, case: Case) -> bool:
-        if (case.only or not self.exact) and self.name not in case.only:
+        if (case.only or self.on_request) and self.name not in case.only:
             return False
         if self.framework == "jax":  # It has no views, and would narrow 64-bit inputs.
             return not case.x.view and not case.dtypes & {"float64", "int64"}
@@ -35,7 +36,9 @@ ON_GPU = [
     Implementation("compile", "torch.compile", "torch", compile_workers=9),
     Implementation("jax", "JAX", "jax", compile_workers=2),
     Implementation("cupy", "CuPy", "cupy", compile_workers=3),
-    Implementation("matmul", "PyTorch, by matmul", "torch", exact=False),
+    Implementation("matmul", "PyTorch, by matmul", "torch", exact=False, on_request=True),
+    Implementation("keops", "KeOps", "torch", compile_workers=1, on_request=True),
+    Implementation("tree", "KD-tree, all cores", "numpy", on_request=True),
 ]
 
 FOR_TOPK = [

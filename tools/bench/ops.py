@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
@@ -198,14 +199,22 @@ OPS = {
     "cdist_backward": Op([pairs.backward], operands=pairs.backward_operands, steps=pairs.steps),
     "knn": Op(
         [pairs.knn],
-        instead={"numpy": [pairs.knn_with_tree]},
+        instead={
+            "numpy": [pairs.knn_with_tree],
+            "tree": [partial(pairs.knn_with_tree, workers=-1)],
+            "keops": [pairs.knn_with_keops],
+        },
         operands=pairs.operands,
         comparable=pairs.as_floats,
         steps=pairs.steps,
     ),
     "count_within": Op(
         [pairs.count],
-        instead={"numpy": [pairs.count_with_tree]},
+        instead={
+            "numpy": [pairs.count_with_tree],
+            "tree": [partial(pairs.count_with_tree, workers=-1)],
+            "keops": [pairs.count_with_keops],
+        },
         operands=pairs.count_operands,
         comparable=pairs.as_floats,
         steps=pairs.steps,

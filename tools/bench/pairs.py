@@ -69,20 +69,40 @@ def knn(xp: Any, x: Any, y: Any, k: int, p: float) -> Any:
     return xp.topk(broadcast(xp, x, y, p), k, largest=False)
 
 
-def knn_with_tree(xp: Any, x: Any, y: Any, k: int, p: float) -> Any:
+def knn_with_tree(xp: Any, x: Any, y: Any, k: int, p: float, workers: int = 1) -> Any:
     from scipy.spatial import KDTree
 
-    return KDTree(y).query(x, range(1, k + 1), p=p)
+    return KDTree(y).query(x, range(1, k + 1), p=p, workers=workers)
+
+
+def lazy_differences(x: Any, y: Any) -> Any:
+    from pykeops.torch import LazyTensor
+
+    return LazyTensor(x[:, None]) - LazyTensor(y[None])
+
+
+def knn_with_keops(xp: Any, x: Any, y: Any, k: int, p: float) -> Any:
+    assert p == 2
+    squares, indices = lazy_differences(x, y).sqnorm2().Kmin_argKmin(k, dim=1)
+    return squares.sqrt(), indices
 
 
 def count(xp: Any, x: Any, y: Any, radius: Any, p: float) -> Any:
     return xp.sum(broadcast(xp, x, y, p) <= radius[:, None], axis=1)
 
 
-def count_with_tree(xp: Any, x: Any, y: Any, radius: Any, p: float) -> Any:
+def count_with_tree(xp: Any, x: Any, y: Any, radius: Any, p: float, workers: int = 1) -> Any:
     from scipy.spatial import KDTree
 
-    return KDTree(y).query_ball_point(x, radius, p=p, return_length=True)
+    return KDTree(y).query_ball_point(x, radius, p=p, workers=workers, return_length=True)
+
+
+def count_with_keops(xp: Any, x: Any, y: Any, radius: Any, p: float) -> Any:
+    from pykeops.torch import LazyTensor
+
+    assert p == math.inf
+    slack = LazyTensor(radius[:, None, None]) - lazy_differences(x, y).abs().max(-1)
+    return slack.step().sum(1)[:, 0]
 
 
 def as_floats(results: Sequence[Any]) -> list[Any]:

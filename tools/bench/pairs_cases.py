@@ -45,11 +45,21 @@ ON_GPU = [
     _case("knn", 8192, 65536, 16, p=2, k=32),
     _case("knn", 4096, 32768, 128, p=2, k=10),
     _case("knn", 16384, 16384, 2, p=INF, k=4),
+    _case("knn", 2003, 4001, 1000, p=2, k=5),
     _case("knn", 4096, 16384, 8, p=1, k=200),
     _case("knn", 1, 2000003, 64, p=2, k=10),
     _case("count_within", 8192, 65536, 16, p=2),
     _case("count_within", 500009, 48, 8, p=1),
     _case("count_within", 16384, 16384, 1, p=INF),
+]
+
+_OTHERS = ("keops", "tree")
+FEW_COORDINATES = [
+    *(
+        _case("knn", n, n, d, p=2, peers=_OTHERS, k=4)
+        for n, d in [(10**4, 3), (10**5, 2), (10**5, 3), (10**5, 8), (10**6, 2), (10**6, 3)]
+    ),
+    *(_case("count_within", 20000, 20000, d, p=INF, peers=_OTHERS) for d in (1, 3)),
 ]
 
 _CPU = ("ours-threads", "numpy")

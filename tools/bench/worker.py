@@ -41,7 +41,7 @@ class Worker:
         self.framework = load_framework(implementation.framework, implementation.name == "compile")
         self.calls: dict[str, list[Call]] = {}
         self.timer = timers.cpu_time
-        if device == "cuda":
+        if device == "cuda" and implementation.framework != "numpy":
             self.timer = timers.gpu_time
             # CUPTI takes seconds to start, which is better spent while others start too.
             timers.trace_gpu(lambda: torch.ones(1, device=device).item())
