@@ -26,6 +26,7 @@ cc_library(
         "//kernels/copy",
         "//kernels/cpu",
         "//kernels/cuda:driver",
+        "//kernels/encoding",
         "//kernels/freq_encode",
         "//kernels/has_element",
         "//kernels/lazy_kbest",

@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { DLO_MAX_RANK = 8, DLO_MAX_RESULTS = 2 };
+enum { DLO_MAX_RANK = 8, DLO_MAX_RESULTS = 3 };
 
 typedef enum {
   DLO_OK = 0,
@@ -236,6 +236,41 @@ typedef struct {
 DLO_API dlo_status dlo_count_within(const DLManagedTensor *x, const DLManagedTensor *y,
                                     dlo_radius radius, double p, DLManagedTensor *out,
                                     const dlo_options *options);
+
+// The next ops take the residuals r = x[n] - codewords[k] of x [..., N, D] and codewords [K, D],
+// with K and D at least 1. N, K and D are at most 2e9. An infinity in a tensor other than the scale
+// counts as NaN. Up to two of a backward op's gradients may be NULL.
+
+// out [..., N, K] = scale[k] * the sum over d of r^2.
+DLO_API dlo_status dlo_scaled_l2(const DLManagedTensor *x, const DLManagedTensor *codewords,
+                                 const DLManagedTensor *scale, DLManagedTensor *out,
+                                 const dlo_options *options);
+DLO_API dlo_status dlo_scaled_l2_backward(const DLManagedTensor *grad_out, const DLManagedTensor *x,
+                                          const DLManagedTensor *codewords,
+                                          const DLManagedTensor *scale, DLManagedTensor *grad_x,
+                                          DLManagedTensor *grad_codewords,
+                                          DLManagedTensor *grad_scale, const dlo_options *options);
+
+// out [..., K, D] = the sum over n of weights[n, k] * r.
+DLO_API dlo_status dlo_aggregate(const DLManagedTensor *weights, const DLManagedTensor *x,
+                                 const DLManagedTensor *codewords, DLManagedTensor *out,
+                                 const dlo_options *options);
+DLO_API dlo_status dlo_aggregate_backward(const DLManagedTensor *grad_out,
+                                          const DLManagedTensor *weights, const DLManagedTensor *x,
+                                          const DLManagedTensor *codewords,
+                                          DLManagedTensor *grad_weights, DLManagedTensor *grad_x,
+                                          DLManagedTensor *grad_codewords,
+                                          const dlo_options *options);
+
+// out [..., K, D]: dlo_aggregate, whose weights are the softmax over k of dlo_scaled_l2.
+DLO_API dlo_status dlo_encoding(const DLManagedTensor *x, const DLManagedTensor *codewords,
+                                const DLManagedTensor *scale, DLManagedTensor *out,
+                                const dlo_options *options);
+DLO_API dlo_status dlo_encoding_backward(const DLManagedTensor *grad_out, const DLManagedTensor *x,
+                                         const DLManagedTensor *codewords,
+                                         const DLManagedTensor *scale, DLManagedTensor *grad_x,
+                                         DLManagedTensor *grad_codewords,
+                                         DLManagedTensor *grad_scale, const dlo_options *options);
 
 #ifdef __cplusplus
 }

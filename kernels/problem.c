@@ -65,14 +65,14 @@ void dlo_set_free_loop(dlo_problem *problem, int loop, const dlo_dim *dims, int 
   problem->extent[loop] = extent;
 }
 
-void dlo_swap_operands(dlo_problem *problem, int a, int b) {
+void dlo_swap_operands(dlo_problem *problem, int loop_count, int a, int b) {
   void *const data = problem->data[a];
   problem->data[a] = problem->data[b];
   problem->data[b] = data;
   const uint8_t dtype = problem->dtype[a];
   problem->dtype[a] = problem->dtype[b];
   problem->dtype[b] = dtype;
-  for (int d = 0; d < problem->first[DLO_MAX_LOOPS]; ++d) {
+  for (int d = 0; d < problem->first[loop_count]; ++d) {
     const int64_t stride = problem->dim[d].stride[a];
     problem->dim[d].stride[a] = problem->dim[d].stride[b];
     problem->dim[d].stride[b] = stride;

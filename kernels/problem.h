@@ -21,9 +21,9 @@ extern "C" {
 #endif
 
 enum {
-  DLO_MAX_OPERANDS = 6,
+  DLO_MAX_OPERANDS = 7,
   DLO_MAX_ATTRS = 6,
-  DLO_MAX_LOOPS = 4,
+  DLO_MAX_LOOPS = 5,
   DLO_MAX_DIMS = 11,
   DLO_VECTOR_BYTES = 16,
   DLO_MAX_THREADS = 512,  // Of a block, unless its kernel names another bound.
@@ -170,8 +170,8 @@ void dlo_set_free_loop(dlo_problem *problem, int loop, const dlo_dim *dims, int 
 // Sets a loop of one dimension, whose order is kept.
 void dlo_set_ordered_loop(dlo_problem *problem, int loop, const dlo_dim *dim);
 
-// Exchanges two operands' slots in every dimension of all DLO_MAX_LOOPS loops.
-void dlo_swap_operands(dlo_problem *problem, int a, int b);
+// Exchanges two operands' slots in loops 0 up to `loop_count`.
+void dlo_swap_operands(dlo_problem *problem, int loop_count, int a, int b);
 
 // Whether each step of the loop lies `pitch` elements after the last in this operand.
 bool dlo_loop_has_pitch(const dlo_problem *problem, int loop, int operand, int64_t pitch);

@@ -55,6 +55,7 @@ genrule(
     srcs = ["//kernels/%s:%s_fatbin" % (family, family) for family in [
         "chebyshev",
         "copy",
+        "encoding",
         "freq_encode",
         "has_element",
         "lazy_kbest",

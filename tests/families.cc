@@ -39,7 +39,7 @@ string MomentsSettings(const dlo_op *op, const Shape &shape, dlo_dtype dtype, Ra
   return correction + wide + SumSettings(op, shape, dtype, random);
 }
 
-string EncodingSettings(const dlo_op *op, const Shape &, dlo_dtype dtype, Random &random) {
+string FrequencySettings(const dlo_op *op, const Shape &, dlo_dtype dtype, Random &random) {
   const string bands = to_string(random.Pick({1, 2, 3, 4, 4, 5, 6, 8, 10, 10, 16}));
   if (random.OneIn(3)) return " degree=" + bands;
   string text = " F=" + bands;
@@ -126,6 +126,27 @@ Family PairFamily(const char *name, SameBits same_bits, const string &settings,
       row};
 }
 
+string CodewordSettings(const dlo_op *, const Shape &, dlo_dtype, Random &random) {
+  return " K=" + to_string(random.Pick({1, 2, 3, 4, 5, 8, 15, 16, 17, 31, 32, 32, 33, 64, 65}));
+}
+
+Family ResidualFamily(const char *name) {
+  return {
+      name,
+      CodewordSettings,
+      3,
+      8,
+      true,
+      SameBits::kUnderOneConfig,
+      {"3x72x40 K=8", "2x37x19 K=7", "132x8 K=36", "2x36x132 K=32"},
+      {"1x1 K=1", "5x3 K=256", "3x5 K=1001", "3x2048 K=3", "2x2500 K=33", "40x512 K=2",
+       "2x1x2x1x2x1x3x2 K=2", "3x2x40x4 K=4 batch=1", "3x2x9x4 K=5 batch=1 shared=codewords",
+       "3x2x2x9x4 K=33 batch=2 shared=x:0 shared=codewords:1", "2x0x5x4 K=3 batch=1", "70x1x4 K=3"},
+      {"70001x4 K=3", "300x49x12 K=5", "4x700x128 K=32", "2x300x260 K=100", "1500x500 K=12"},
+      32769,
+      "1024x64 K=2"};
+}
+
 std::vector<Family> MakeFamilies() {
   const std::vector<string> reduction_regimes = {
       "700x3 axis=1",  "90x64 axis=1",     "3x4099 axis=1",     "1500x3 axis=0",
@@ -187,7 +208,7 @@ std::vector<Family> MakeFamilies() {
        4194305,
        "512 axis=1"},
       {"freq_encode",
-       EncodingSettings,
+       FrequencySettings,
        1,
        16,
        false,
@@ -283,6 +304,9 @@ std::vector<Family> MakeFamilies() {
                  {"5x3 N=0", "9x2 N=300 fixed_radius=inf strict=1", "9x2 N=300 fixed_radius=nan",
                   "9x2 N=300 fixed_radius=0", "9x1 N=300 fixed_radius=0.1"},
                  {}, "512 N=4 +radius p=1"),
+      ResidualFamily("scaled_l2"),
+      ResidualFamily("aggregate"),
+      ResidualFamily("encoding"),
   };
 }
 

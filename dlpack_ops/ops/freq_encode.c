@@ -69,7 +69,7 @@ static dlo_status check(dlo_call *call) {
 
 static void swap_own_operands(const dlo_call *call, dlo_problem *problem) {
   (void)call;
-  dlo_swap_operands(problem, FIRST_OWN, SECOND_OWN);
+  dlo_swap_operands(problem, DLO_FREQ_BANDS + 1, FIRST_OWN, SECOND_OWN);
 }
 
 static const char *const samples[] = {

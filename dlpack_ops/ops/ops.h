@@ -24,7 +24,13 @@
   X(cdist_backward)       \
   X(knn)                  \
   X(knn_backward)         \
-  X(count_within)
+  X(count_within)         \
+  X(scaled_l2)            \
+  X(scaled_l2_backward)   \
+  X(aggregate)            \
+  X(aggregate_backward)   \
+  X(encoding)             \
+  X(encoding_backward)
 
 #define DLO_DECLARE_OP(name) extern const dlo_op dlo_##name##_op;
 DLO_OPS(DLO_DECLARE_OP)

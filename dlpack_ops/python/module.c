@@ -63,9 +63,11 @@ static PyObject *run_directly(dlo_py_request *request) {
       !dlo_py_launch(request, &config, owner) || (has_out && !mark_written(request))) {
     return NULL;
   }
-  _Static_assert(DLO_MAX_RESULTS == 2, "results are returned alone or as a pair");
   if (call->op->result_count == 1) return Py_NewRef(result_or_none(request, 0));
-  return PyTuple_Pack(2, result_or_none(request, 0), result_or_none(request, 1));
+  _Static_assert(DLO_MAX_RESULTS == 3, "each result is an argument here");
+  return PyTuple_Pack(call->op->result_count, result_or_none(request, 0),
+                      result_or_none(request, 1),
+                      call->op->result_count > 2 ? result_or_none(request, 2) : NULL);
 }
 
 // A JAX array is an ordinary producer when the results belong to another framework.

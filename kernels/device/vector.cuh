@@ -53,6 +53,10 @@ DLO_DEVICE Vector<T, V> load(const T *aligned) {
   return {__ldg(reinterpret_cast<const typename Vector<T, V>::Word *>(aligned))};
 }
 
+DLO_DEVICE void prefetch_to_l2(const void *address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
 template <int V, class T>
 DLO_DEVICE void store(T *aligned, Vector<T, V> vector) {
   *reinterpret_cast<typename Vector<T, V>::Word *>(aligned) = vector.word;

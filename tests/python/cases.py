@@ -235,6 +235,9 @@ CASES = [
         constants=("x", "y", "radius"),
     ),
     Case("count_within", {"x": (4, 3, 2), "y": (6, 2)}, {"radius": 2.0}, constants=("x", "y")),
+    Case("scaled_l2", {"x": (4, 3, 5), "codewords": (2, 5), "scale": (2,)}),
+    Case("aggregate", {"x": (4, 3, 5), "weights": (4, 3, 2), "codewords": (2, 5)}),
+    Case("encoding", {"x": (4, 3, 2), "codewords": (3, 2), "scale": (3,)}),
 ]
 DIFFERENTIABLE = [case for case in CASES if case.variables]
 FORWARD_MODE = [case for case in CASES if case.op in ("sum", "freq_encode")]

@@ -82,3 +82,15 @@ def knn(x, y, k, p=2.0, index_dtype=None):
 def count_within(x, y, radius, p=2.0, strict=False, index_dtype=None):
     radii = torch.as_tensor(radius)[..., None]
     return (cdist(x, y, p) < radii if strict else cdist(x, y, p) <= radii).sum(-1)
+
+
+def scaled_l2(x, codewords, scale):
+    return scale * (x[..., None, :] - codewords).square().sum(-1)
+
+
+def aggregate(weights, x, codewords):
+    return (weights[..., None] * (x[..., None, :] - codewords)).sum(-3)
+
+
+def encoding(x, codewords, scale):
+    return aggregate(scaled_l2(x, codewords, scale).softmax(-1), x, codewords)

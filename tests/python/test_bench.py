@@ -19,8 +19,8 @@ TOOLS = Path(__file__).parents[2] / "tools"
 
 def test_every_case_agrees_with_pytorch(tmp_path):
     results, tables = tmp_path / "results.json", tmp_path / "tables.md"
-    suites = ["targets", "neighbours", "options", "pairs", "calls"]
-    options = ["--no-gpu", "--shrink=1024", "--impl=ours,eager,matmul"]
+    suites = ["targets", "neighbours", "options", "pairs", "few-coordinates", "encoding", "calls"]
+    options = ["--no-gpu", "--shrink=1024", "--impl=ours,eager,matmul,tree"]
     command = [sys.executable, "-m", "bench", *suites, *options, "--json", results, "--out", tables]
     done = subprocess.run(command, cwd=TOOLS, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

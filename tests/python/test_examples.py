@@ -59,3 +59,10 @@ def test_mutual_information(run):
     # The estimate scatters by about 0.02. scikit-learn's differs by its rescaling of the samples.
     assert nats["dlpack_ops"] == pytest.approx(nats["closed form"], abs=0.05)
     assert nats["dlpack_ops"] == pytest.approx(nats["scikit-learn"], abs=0.005)
+
+
+def test_texture_classifier(run):
+    printed = run("classify_textures.py", "--size=12", "--batch=16", "--steps=60")
+    formula, ours = (list(map(float, line.split())) for line in re.findall("loss: (.*)", printed))
+    assert ours == pytest.approx(formula, abs=0.01)
+    assert ours[-1] < 0.3 * ours[0]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench import pairs_cases, topk_cases, topk_summary
+from bench import encoding_cases, pairs_cases, topk_cases, topk_summary
 from bench.call_comparison import compare_calls
 from bench.case import Case
 from bench.cases import GPU_SUITES, TARGETS
@@ -20,6 +20,7 @@ SUITES = {
     "options": "GPU time of freq_encode's layouts, tables and result dtypes",
     "pairs": "GPU time of cdist, knn and count_within",
     "few-coordinates": "knn and count_within beside KeOps and SciPy's KD-tree",
+    "encoding": "GPU time and peak memory of scaled_l2, aggregate and encoding",
     "topk-grid": "GPU time of topk over rows, columns, k and dtypes",
     "topk-rows": "GPU time of topk on sorted, tied and masked rows, and with lengths",
     "approx": "GPU time and measured recall of approx_topk",
@@ -97,7 +98,7 @@ def main() -> int:
     if "calls" in args.suites:
         compare_calls({each.name for each in columns(ON_GPU + ON_CPU)}, device, limits, report)
     if "cpu" in args.suites:
-        on_cpu = cases(TARGETS + topk_cases.TARGETS + pairs_cases.ON_CPU)
+        on_cpu = cases(TARGETS + topk_cases.TARGETS + pairs_cases.ON_CPU + encoding_cases.ON_CPU)
         compare({"cpu": on_cpu}, columns(ON_CPU), "cpu", limits, report)
     return 1 if report.failed else 0
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bench import pairs_cases
+from bench import encoding_cases, pairs_cases
 from bench.case import Case, Input, View
 
 
@@ -89,4 +89,5 @@ GPU_SUITES = {
     "options": OPTIONS,
     "pairs": pairs_cases.ON_GPU,
     "few-coordinates": pairs_cases.FEW_COORDINATES,
+    "encoding": encoding_cases.ON_GPU,
 }

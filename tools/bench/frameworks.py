@@ -67,9 +67,10 @@ def calls_for(
     def bind(function: Call, *leading: Any) -> Call:
         return framework.compile(lambda operands: function(*leading, **operands, **attributes))
 
-    if implementation.is_ours:
-        return [bind(getattr(importlib.import_module("dlpack_ops"), case.op))]
     op = OPS[case.op]
+    if implementation.is_ours:
+        dlo = importlib.import_module("dlpack_ops")
+        return [bind(op.ours(dlo) if op.ours else getattr(dlo, case.op))]
     own = op.instead.get(implementation.name) or op.instead.get(implementation.framework)
     names = [*operand_names, *attributes]
     return [bind(formula, framework.xp) for formula in own or op.formulas if takes(formula, names)]
@@ -82,6 +83,8 @@ def random_tensor(spec: Input, device: str) -> Any:
     values = (buffer.normal_() if dtype.is_floating_point else buffer.random_(-1, 3))[skipped:]
     if spec.view == "transposed":
         return values.view(spec.shape[::-1]).permute(*reversed(range(len(spec.shape))))
+    if spec.view == "feature map":
+        return values.view(spec.shape[0], -1, spec.shape[1]).mT
     return ROWS[spec.rows](values.view(spec.shape)) if spec.rows else values.view(spec.shape)
 
 

@@ -20,6 +20,7 @@ class Measurement:
     remark: str  # why one of a peer's formulas did not run
     figures: dict[str, float] = field(default_factory=dict)  # such as a recall
     steps: int = 0  # the pairs of coordinates that must be compared
+    peak_bytes: int = 0  # of PyTorch's GPU memory, beyond the inputs and results
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from bench import freq_encode, pairs, topk
+from bench import encoding, freq_encode, pairs, topk
 from bench.arrays import arange, cast, cupy_kernel, noise
 
 # Called as formula(xp, **operands, **attributes), where xp is torch, jax.numpy, cupy or numpy.
@@ -31,6 +31,8 @@ class Op:
     figures: Callable[..., dict[str, float]] = lambda results, **_: {}
     # From the operands: the pairs of coordinates that must be compared.
     steps: Callable[..., int] = lambda **_: 0
+    # For what is no single op of ours: makes the function from the package.
+    ours: Callable[[Any], Callable[..., Any]] | None = None
 
 
 def chebyshev(xp: Any, x: Any, center: Any) -> Any:
@@ -219,4 +221,8 @@ OPS = {
         comparable=pairs.as_floats,
         steps=pairs.steps,
     ),
+    "scaled_l2": Op([encoding.scaled_l2], operands=encoding.operands),
+    "aggregate": Op([encoding.aggregate], operands=encoding.aggregate_operands),
+    "encoding": Op([encoding.encoding], instead={"numpy": [encoding.encoding_in_numpy]}, operands=encoding.operands),
+    "encoding_training": Op([encoding.train], operands=encoding.training_operands, ours=encoding.train_ours),
 }

@@ -22,6 +22,7 @@ ENVIRONMENT = {
     # The processes are the parallelism; a pool in each would only crowd the cores.
     "TORCHINDUCTOR_COMPILE_THREADS": "1",
     "OMP_NUM_THREADS": "1",
+    "JAX_DEFAULT_MATMUL_PRECISION": "highest",  # as in PyTorch: no TF32 for float32
     "TEARDOWN_CUPTI": "0",  # its teardown can land in the next trace and empty it
 }
 

@@ -80,6 +80,8 @@ class Row:
         if not isinstance(outcome, Measurement):
             return "failed" if outcome else ""
         cell = format_time(outcome.microseconds) + (" ≠" if name in self.differing else "")
+        if "codewords" in self.case.attributes and outcome.peak_bytes:
+            return f"{cell} ({outcome.peak_bytes / 1e6:.0f} MB)"
         shows_error = "matmul" in self.outcomes and name in ("ours", "matmul")
         return f"{cell} ({outcome.figures['error']:.0e})" if shows_error else cell
 

@@ -89,7 +89,11 @@ class Worker:
         if not timings:
             raise errors[0]
         activities, fastest = min(timings, key=lambda timing: sum(timing[0].values()))
+        counts_memory = self.device == "cuda" and self.implementation.framework == "torch"
+        if counts_memory:
+            torch.cuda.reset_peak_memory_stats()
         results = as_tensors(self.framework.wait(fastest(input_sets[0])))
+        peak_bytes = counts_memory and torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
         timers.synchronize(self.device)
         read = [tensor for name, tensor in tensors.items() if name not in OPS[case.op].unread]
         return Measurement(
@@ -97,7 +101,8 @@ class Worker:
             activities=activities,
             bytes=sum(tensor.nbytes for tensor in read + results),
             samples=[sample(result) for result in OPS[case.op].comparable(results)],
-            config=self.config(case, tensors) if self.implementation.is_ours else "",
+            config=self.config(case, tensors),
+            peak_bytes=peak_bytes,
             remark=f"one formula failed: {Failure.of(errors[0]).message}" if errors else "",
             figures=OPS[case.op].figures(
                 results, **tensors, **attributes_for(case, tensors, torch)
@@ -114,6 +119,8 @@ class Worker:
         return max(2, min(MAX_INPUT_SETS, count))
 
     def config(self, case: Case, tensors: dict[str, Any]) -> str:
+        if not self.implementation.is_ours or OPS[case.op].ours:
+            return ""
         explain = importlib.import_module("dlpack_ops").explain
         choice = explain(case.op, **tensors, **attributes_for(case, tensors, torch))
         return f"{choice['config']} ({choice['source']})"

@@ -10,12 +10,16 @@ from typing import Any
 
 from . import _functions, _native
 from ._functions import (
+    aggregate,
+    aggregate_backward,
     approx_topk,
     cdist,
     cdist_backward,
     chebyshev,
     chebyshev_backward,
     count_within,
+    encoding,
+    encoding_backward,
     freq_encode,
     freq_encode_backward,
     freq_encode_tangent,
@@ -26,6 +30,8 @@ from ._functions import (
     lazy_kbest_backward,
     moments,
     moments_backward,
+    scaled_l2,
+    scaled_l2_backward,
     sum,
     sum_backward,
     topk,
@@ -35,12 +41,16 @@ from ._registry import OPS as _OPS
 
 __version__ = _native.VERSION
 __all__ = [
+    "aggregate",
+    "aggregate_backward",
     "approx_topk",
     "cdist",
     "cdist_backward",
     "chebyshev",
     "chebyshev_backward",
     "count_within",
+    "encoding",
+    "encoding_backward",
     "explain",
     "freq_encode",
     "freq_encode_backward",
@@ -52,6 +62,8 @@ __all__ = [
     "lazy_kbest_backward",
     "moments",
     "moments_backward",
+    "scaled_l2",
+    "scaled_l2_backward",
     "sum",
     "sum_backward",
     "topk",

@@ -11,6 +11,7 @@ from ._entry import run
 A = TypeVar("A")  # An array of any framework.
 Axes = int | tuple[int, ...] | list[int] | None
 DType = Any  # A dtype of any framework, or its name.
+Gradients = tuple[A | None, A | None, A | None]
 Layout = Literal["ngp", "tcnn", "nerfstudio"]
 
 
@@ -313,3 +314,48 @@ def count_within(
     """
     radii, fixed_radius = split_radius(radius).values()
     return run("count_within", (x, y, radii, p, fixed_radius, strict, index_dtype), out)
+
+
+def scaled_l2(x: A, codewords: Any, scale: Any, *, out: A | None = None) -> A:
+    """`scale[k]` times the squared distance of each row of `x` to each codeword.
+
+    `[..., N, D]`, `[K, D]`, `[K]` -> `[..., N, K]`.
+    """
+    return run("scaled_l2", (x, codewords, scale), out)
+
+
+def scaled_l2_backward(
+    grad_out: Any, x: A, codewords: Any, scale: Any, *, out: Gradients[A] | None = None
+) -> tuple[A, A, A]:
+    """`(grad_x, grad_codewords, grad_scale)` of `scaled_l2`. A None in `out` leaves that one out."""
+    return run("scaled_l2_backward", (x, codewords, scale, grad_out), out)
+
+
+def aggregate(weights: Any, x: A, codewords: Any, *, out: A | None = None) -> A:
+    """The sum over `n` of `weights[n, k] * (x[n] - codewords[k])`.
+
+    `[..., N, K]`, `[..., N, D]`, `[K, D]` -> `[..., K, D]`.
+    """
+    return run("aggregate", (weights, x, codewords), out)
+
+
+def aggregate_backward(
+    grad_out: Any, weights: Any, x: A, codewords: Any, *, out: Gradients[A] | None = None
+) -> tuple[A, A, A]:
+    """`(grad_weights, grad_x, grad_codewords)` of `aggregate`. A None in `out` leaves one out."""
+    return run("aggregate_backward", (weights, x, codewords, grad_out), out)
+
+
+def encoding(x: A, codewords: Any, scale: Any, *, out: A | None = None) -> A:
+    """`aggregate`, whose weights are the softmax over the codewords of `scaled_l2`.
+
+    `[..., N, D]`, `[K, D]`, `[K]` -> `[..., K, D]`.
+    """
+    return run("encoding", (x, codewords, scale), out)
+
+
+def encoding_backward(
+    grad_out: Any, x: A, codewords: Any, scale: Any, *, out: Gradients[A] | None = None
+) -> tuple[A, A, A]:
+    """`(grad_x, grad_codewords, grad_scale)` of `encoding`. A None in `out` leaves that one out."""
+    return run("encoding_backward", (x, codewords, scale, grad_out), out)

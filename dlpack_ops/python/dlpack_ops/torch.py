@@ -10,7 +10,7 @@ import torch
 from . import _functions, _torch  # noqa: F401
 from ._functions import Layout
 
-__all__ = ["ChebyshevDistance", "FreqEncoder", "LazyKBest", "TopK"]
+__all__ = ["ChebyshevDistance", "Encoding", "FreqEncoder", "LazyKBest", "TopK"]
 
 
 def _own_copy(values: torch.Tensor | Sequence[float]) -> torch.Tensor:
@@ -42,6 +42,54 @@ class ChebyshevDistance(torch.nn.Module):
 
     def extra_repr(self) -> str:
         return f"dim={len(self.center)}"
+
+
+class Encoding(torch.nn.Module):
+    """The residual encoding of Deep TEN and EncNet: `[B, D, N]` or `[B, D, H, W]` -> `[B, K, D]`.
+
+    Its parameters, `codewords` `[K, D]` and `scale` `[K]`, have the names, shapes and initial
+    distributions of those in PyTorch-Encoding and mmsegmentation.
+
+    Args:
+        channels: D.
+        num_codes: K.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        num_codes: int,
+        *,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        if channels < 1 or num_codes < 1:
+            raise ValueError(
+                f"Encoding: channels is {channels} and num_codes {num_codes}; expected at least 1"
+            )
+        self.channels, self.num_codes = channels, num_codes
+        self.codewords = torch.nn.Parameter(
+            torch.empty(num_codes, channels, device=device, dtype=dtype)
+        )
+        self.scale = torch.nn.Parameter(torch.empty(num_codes, device=device, dtype=dtype))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        bound = self.codewords.numel() ** -0.5
+        torch.nn.init.uniform_(self.codewords, -bound, bound)
+        torch.nn.init.uniform_(self.scale, -1, 0)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if x.ndim not in (3, 4) or x.shape[1] != self.channels:
+            raise ValueError(
+                f"Encoding: x has shape {list(x.shape)}; "
+                f"expected [B, {self.channels}, N] or [B, {self.channels}, H, W]"
+            )
+        return _functions.encoding(x.flatten(2).mT, self.codewords, self.scale)
+
+    def extra_repr(self) -> str:
+        return f"channels={self.channels}, num_codes={self.num_codes}"
 
 
 class FreqEncoder(torch.nn.Module):
