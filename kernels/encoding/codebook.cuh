@@ -6,6 +6,7 @@
 #ifndef KERNELS_ENCODING_CODEBOOK_CUH_
 #define KERNELS_ENCODING_CODEBOOK_CUH_
 
+#include "kernels/encoding/image.cuh"
 #include "kernels/encoding/product.cuh"
 
 namespace dlo {

@@ -40,7 +40,7 @@ static matrix matrix_of(const group *work, int slot, int64_t image, int64_t firs
   int loops[2];
   dlo_encoding_loops_of(problem, slot, loops);
   const int64_t row_stride = dlo_inner(problem, loops[0])->stride[slot];
-  const int64_t offset = dlo_encoding_offset(problem, slot, work->batch, image);
+  const int64_t offset = dlo_encoding_offsets(problem, work->batch, image).of[slot];
   const bool is_scale = (slot == DLO_ENCODING_FACTORS || slot == DLO_ENCODING_GRAD_FACTORS) &&
                         loops[0] == DLO_ENCODING_K;
   return (matrix){(char *)problem->data[slot] + bytes * (offset + first_row * row_stride),

@@ -83,8 +83,12 @@ static void TYPED(weigh_row)(const group *work, const TYPED(arrays) * of, int64_
   if (work->steps.formula == DLO_ENCODING) {
     TYPED(softmax)(of->scale, v, work->steps.backward ? a : v, count);
     if (!work->steps.backward) return;
+    // Measured from the pull of the peak, which else would cancel against their mean.
+    int64_t peak = 0;
+    for (int64_t k = 0; k < count; ++k) peak = a[k] > a[peak] ? k : peak;
+    const real origin = terms[peak];
     double mean_pull = 0;
-    for (int64_t k = 0; k < count; ++k) mean_pull += (double)a[k] * terms[k];
+    for (int64_t k = 0; k < count; ++k) mean_pull += (double)a[k] * (terms[k] -= origin);
     for (int64_t k = 0; k < count; ++k) terms[k] = a[k] * (terms[k] - (real)mean_pull);
   }
   for (int64_t k = 0; k < count; ++k) {

@@ -99,8 +99,15 @@ static bool add_up(const dlo_job *job, dlo_encoding_plan *plan) {
                 dlo_padded_states(SUM_THREADS) * (int)sizeof(double), plan);
 }
 
+static void set_tile(dlo_encoding_geometry *geometry, const dlo_config *config) {
+  const int slices = config->param[DLO_THREADS] / WARP / config->param[DLO_ITEMS];
+  geometry->bands_log2 = dlo_ceil_log2(config->param[DLO_ITEMS]);
+  geometry->slice_steps = (int32_t)dlo_ceil_div(geometry->quad_d, slices * DLO_ENCODING_STEP);
+}
+
 static bool take_rows(const dlo_job *job, const dlo_config *config, dlo_encoding_plan plan) {
-  const int bands = plan.geometry.tile_bands = config->param[DLO_ITEMS];
+  const int bands = config->param[DLO_ITEMS];
+  set_tile(&plan.geometry, config);
   const dlo_encoding_division cut = plan.geometry.division =
       dlo_encoding_divide(job->problem, true, INT32_MAX, bands);
   const int64_t most = plan.geometry.planes != NULL ? plan.most_plane_bands / bands : INT32_MAX;
@@ -109,13 +116,14 @@ static bool take_rows(const dlo_job *job, const dlo_config *config, dlo_encoding
 }
 
 static bool gather(const dlo_job *job, const dlo_config *config, dlo_encoding_plan *plan) {
-  enum { BLOCK_WARPS = DLO_ENCODING_SMALL_BLOCK / WARP };
+  enum { BLOCK_WARPS = DLO_ENCODING_GATHER_THREADS / WARP };
   const dlo_encoding_steps *steps = &plan->geometry.steps;
   const int64_t task_warps = slices_of(job->problem) * (plan->geometry.side_k / DLO_ENCODING_SIDE);
   const int64_t warps = config->param[DLO_SPLIT] * job->limits->multiprocessors * BLOCK_WARPS;
   const int64_t tasks = divide(job, plan, warps / task_warps, 1);
   return launch(job, steps->backward || steps->squares ? GATHER : GATHER_GIVEN,
-                dlo_ceil_div(tasks * task_warps, BLOCK_WARPS), DLO_ENCODING_SMALL_BLOCK, 0, plan);
+                dlo_ceil_div(tasks * task_warps, BLOCK_WARPS), DLO_ENCODING_GATHER_THREADS, 0,
+                plan);
 }
 
 static bool run_staged(const dlo_job *job, const dlo_config *config) {
@@ -127,7 +135,7 @@ static bool run_staged(const dlo_job *job, const dlo_config *config) {
 static bool run_fused(const dlo_job *job, const dlo_config *config) {
   dlo_encoding_plan plan;
   if (!prepare(job, &plan)) return false;
-  plan.geometry.tile_bands = config->param[DLO_ITEMS];
+  set_tile(&plan.geometry, config);
   const int64_t tasks = divide(job, &plan, config->param[DLO_SPLIT] * job->limits->multiprocessors,
                                config->param[DLO_ITEMS]);
   return launch(job, FUSED, tasks, config->param[DLO_THREADS], tile_bytes(job->problem, config),
@@ -156,24 +164,24 @@ static bool supports_fused(const dlo_job *job, const dlo_config *config) {
 #define TILES [DLO_THREADS] = {32, 64, 128, 256, 512}, [DLO_ITEMS] = {1, 2, 4}
 static const dlo_variant rows = {"rows", {TILES}, supports_tiles, run_staged};
 static const dlo_variant gathering = {
-    "gather", {[DLO_SPLIT] = {1, 2, 4, 8, 16}}, dlo_supports_all, run_staged};
+    "gather", {[DLO_SPLIT] = {1, 2, 3, 6, 12}}, dlo_supports_all, run_staged};
 static const dlo_variant staged = {
-    "staged", {TILES, [DLO_SPLIT] = {2, 4, 8}}, supports_tiles, run_staged};
+    "staged", {TILES, [DLO_SPLIT] = {2, 3, 6}}, supports_tiles, run_staged};
 static const dlo_variant fused = {
     "fused", {TILES, [DLO_SPLIT] = {1, 2, 4, 8, 16}}, supports_fused, run_fused};
 
 static dlo_config heuristic(const dlo_job *job) {
   const dlo_problem *problem = job->problem;
   const dlo_variant *const *variants = job->solver->variants;
-  if (variants[0] == &gathering) return (dlo_config){&gathering, {[DLO_SPLIT] = 4}};
+  if (variants[0] == &gathering) return (dlo_config){&gathering, {[DLO_SPLIT] = 3}};
   if (variants[1] == &fused) {
     const int threads = WARP * dlo_pow2_within(slices_of(problem), 1, DLO_MAX_THREADS / WARP);
     const dlo_config config = {
-        &fused, {threads, [DLO_ITEMS] = threads >= 256 ? 2 : 1, DLO_MAX_THREADS / threads}};
+        &fused, {threads, [DLO_ITEMS] = dlo_min(threads / WARP, 4), DLO_MAX_THREADS / threads}};
     if (supports_fused(job, &config)) return config;
   }
   const int threads = WARP * dlo_pow2_within(slices_of(problem) / 2, 1, 4);
-  return (dlo_config){variants[0], {threads, [DLO_ITEMS] = 1, variants[0] == &staged ? 4 : 0}};
+  return (dlo_config){variants[0], {threads, [DLO_ITEMS] = 1, variants[0] == &staged ? 3 : 0}};
 }
 
 static dlo_features features(const dlo_problem *problem) {

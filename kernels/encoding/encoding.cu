@@ -5,13 +5,15 @@
 
 namespace dlo {
 
+// `next` is the tile that the block takes after this one, and may have no rows.
 template <class T, bool kFused>
-DLO_DEVICE void take_tile(const Tile<T> &tile) {
+DLO_DEVICE void take_tile(const Tile<T> &tile, const Tile<T> &next) {
   const dlo_encoding_steps &steps = tile.image.geometry.steps;
-  if (steps.squares) project<T, true, kFused>(tile);
-  if (steps.pulls) project<T, false, kFused>(tile);
+  if (steps.squares) project<T, true>(tile);
+  if (steps.pulls) project<T, false>(tile);
   // Other warps may still be reading the last tile's planes.
   if (!steps.squares && !steps.pulls) __syncthreads();
+  if (kFused && next.rows > 0) next.prefetch();
   weigh<T, kFused>(tile);
   if (!steps.backward) return;
   if (steps.has_g && steps.gathers) total_bands(tile, DLO_PLANE_A);
@@ -22,27 +24,35 @@ DLO_DEVICE void take_tile(const Tile<T> &tile) {
 template <class T, bool kFused>
 DLO_DEVICE void take_part(const dlo_problem &problem, const dlo_encoding_geometry &geometry,
                           int64_t task) {
-  const int d = warp_index() * kSide;
-  const bool gathers = kFused && d < geometry.side_d;
-  Gatherer<T> gatherer(0, d);
-  const int64_t group = task / geometry.division.parts;
-  const Image start = Image::of_group(problem, geometry, group);
-  start.each_run(
-      task - group * geometry.division.parts, [&](const Image &image, int first, int end) {
-        const int rows = min(static_cast<int>(problem.extent[DLO_ENCODING_N]), end * kSide);
+  const bool gathers = kFused && warp_index() * kSide < geometry.side_d;
+  // Left to itself, the compiler would spill the sums inside the loop that adds to them.
+  Gatherer<T> parked(0, warp_index() * kSide);
+  if (kFused) asm volatile("" : : "l"(&parked) : "memory");
+  const auto gather = [&](auto step) {
+    if (!gathers) return;
+    Gatherer<T> gatherer = parked;
+    step(gatherer);
+    parked = gatherer;
+  };
+  each_run(problem, geometry, task, [&](const Image &image, int first, int end) {
+    const int rows = min(static_cast<int>(problem.extent[DLO_ENCODING_N]), end * kSide);
+    const auto tile_at = [&](int band) {
+      return Tile<T>{image, band, min(kSide << geometry.bands_log2, rows - band * kSide)};
+    };
+    if (geometry.steps.squares || geometry.steps.pulls || kFused) tile_at(first).prefetch();
 #pragma unroll 1
-        for (int band = first; band < end; band += geometry.tile_bands) {
-          const Tile<T> tile{image, band, min(geometry.tile_bands * kSide, rows - band * kSide)};
-          take_tile<T, kFused>(tile);
-          if (!gathers) continue;
-          gatherer.template add<false>(image, tile.plane(DLO_PLANE_V),
-                                       tile.rows_of(DLO_ENCODING_X).first_rows(tile.rows));
-        }
-        if (!kFused || !geometry.steps.has_g) return;
-        __syncthreads();
-        if (gathers) gatherer.take_off_pulls(image, first, end);
+    for (int band = first; band < end; band += 1 << geometry.bands_log2) {
+      const Tile<T> tile = tile_at(band);
+      take_tile<T, kFused>(tile, tile_at(band + (1 << geometry.bands_log2)));
+      gather([&](Gatherer<T> &sums) {
+        sums.template add<false>(image, tile.plane(DLO_PLANE_V), tile.rows_of(DLO_ENCODING_X));
       });
-  if (gathers) gatherer.finish(start, task);
+    }
+    if (!kFused || !geometry.steps.has_g) return;
+    __syncthreads();
+    gather([&](Gatherer<T> &sums) { sums.take_off_pulls(image, first, end); });
+  });
+  gather([&](Gatherer<T> &sums) { sums.finish(problem, geometry, task); });
 }
 
 template <class T>
@@ -68,12 +78,16 @@ constexpr int kMostThreads = DLO_MAX_THREADS * sizeof(float) / sizeof(Compute<T>
 #define ENTRY(name, T, ...) \
   DLO_BOUNDED_ENTRY(encoding_##name, dlo_encoding_geometry, dlo::kMostThreads<T>, 1, __VA_ARGS__)
 
-#define ENTRIES(suffix, T, unused)                           \
-  ENTRY(prepare##suffix, T, dlo::prepare<T>)                 \
-  ENTRY(rows##suffix, T, dlo::take_rows<T>)                  \
-  ENTRY(fused##suffix, T, dlo::take_fused<T>)                \
-  ENTRY(gather_given##suffix, T, dlo::gather_parts<T, true>) \
-  ENTRY(gather##suffix, T, dlo::gather_parts<T, false>)      \
+#define GATHER_ENTRY(name, T, given)                                                     \
+  DLO_BOUNDED_ENTRY(encoding_##name, dlo_encoding_geometry, DLO_ENCODING_GATHER_THREADS, \
+                    sizeof(T) == 8 ? 2 : 3, dlo::gather_parts<T, given>)
+
+#define ENTRIES(suffix, T, unused)            \
+  ENTRY(prepare##suffix, T, dlo::prepare<T>)  \
+  ENTRY(rows##suffix, T, dlo::take_rows<T>)   \
+  ENTRY(fused##suffix, T, dlo::take_fused<T>) \
+  GATHER_ENTRY(gather_given##suffix, T, true) \
+  GATHER_ENTRY(gather##suffix, T, false)      \
   ENTRY(add_up##suffix, T, dlo::add_up<T>)
 // NOLINTEND(bugprone-macro-parentheses)
 

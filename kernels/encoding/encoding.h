@@ -93,12 +93,15 @@ static inline dlo_encoding_division dlo_encoding_divide(const dlo_problem *probl
   return cut;
 }
 
-// Where an image, counted through all batches, lies in an operand.
-DLO_INLINE int64_t dlo_encoding_offset(const dlo_problem *problem, int slot, int64_t batch,
-                                       int64_t image) {
+// Where an image, counted through all batches, lies in the operands.
+DLO_INLINE dlo_offsets dlo_encoding_offsets(const dlo_problem *problem, int64_t batch,
+                                            int64_t image) {
   const int64_t within = image - batch * problem->extent[DLO_ENCODING_IMAGES];
-  return dlo_locate(problem, DLO_ENCODING_BATCHES, batch).of[slot] +
-         dlo_locate(problem, DLO_ENCODING_IMAGES, within).of[slot];
+  dlo_offsets offsets = dlo_locate(problem, DLO_ENCODING_IMAGES, within);
+  if (batch == 0) return offsets;
+  const dlo_offsets of_batch = dlo_locate(problem, DLO_ENCODING_BATCHES, batch);
+  for (int i = 0; i < DLO_MAX_OPERANDS; ++i) offsets.of[i] += of_batch.of[i];
+  return offsets;
 }
 
 // The loops of an operand's rows and of its columns. A scale is one column.

@@ -20,21 +20,21 @@ class Gatherer {
   DLO_DEVICE void add(const Image &image, const Matrix<W> &weights, const Matrix<T> &x) {
     Quad<C> centre = {};
     if (kCentresX<T>) centre = quad_at(Codebook<C>{image}.centre() + d_ + right_row());
-    Matrix<W> left = as_left(weights.from(0, k_).transposed());
-    Matrix<T> right = as_right(x.from(0, d_).transposed());
+    with_cursors<DLO_QUADS_DOWN>(
+        as_right(x.transposed(), d_, 0), as_left(weights.transposed(), k_, 0),
+        [&](auto right, auto left) {
 #pragma unroll 1
-    for (int rows = x.rows; rows > 0; rows -= kStep) {
-      if (kPrefetch) right.prefetch(0, kStepsAhead * kStep);
-      const Patch<C> own = left.load();
-      Patch<C> points = right.load();
-      each_of_four([&](int i) {
-        weights_[i] += (own.at[i][0] + own.at[i][1]) + (own.at[i][2] + own.at[i][3]);
-        if (kCentresX<T>) each_of_four([&](int j) { points.at[i][j] -= centre.at[i]; });
-      });
-      sums_.template add<kFitsTf32<W>, kFitsTf32<T>>(own, points);
-      left = left.from(0, kStep);
-      right = right.from(0, kStep);
-    }
+          for (int rows = x.rows; rows > 0; rows -= kStep) {
+            if (kPrefetch) right.prefetch(kStepsAhead);
+            const Patch<C> own = left.next();
+            Patch<C> points = right.next();
+            each_of_four([&](int i) {
+              weights_[i] += (own.at[i][0] + own.at[i][1]) + (own.at[i][2] + own.at[i][3]);
+              if (kCentresX<T>) each_of_four([&](int j) { points.at[i][j] -= centre.at[i]; });
+            });
+            sums_.template add<kFitsTf32<W>, kFitsTf32<T>>(own, points);
+          }
+        });
   }
 
   // Takes off G times the assignments of these bands.
@@ -49,9 +49,9 @@ class Gatherer {
     take_off(assigned, image.matrix<T>(DLO_ENCODING_OUT), nullptr);
   }
 
-  // `image` starts the group.
-  DLO_DEVICE void finish(const Image &image, int64_t task) {
-    const dlo_encoding_geometry &geometry = image.geometry;
+  DLO_DEVICE void finish(const dlo_problem &problem, const dlo_encoding_geometry &geometry,
+                         int64_t task) {
+    const Image image = Image::of_group(problem, geometry, task / geometry.division.parts);
     if (geometry.steps.has_v && geometry.division.group_bands > 0) {
       take_off(weights_, image.matrix<T>(DLO_ENCODING_CODEWORDS),
                kCentresX<T> ? Codebook<C>{image}.centre() : nullptr);
@@ -61,7 +61,7 @@ class Gatherer {
       return store(geometry.steps.backward ? image.matrix<T>(DLO_ENCODING_GRAD_CODEWORDS)
                                            : image.matrix<T>(DLO_ENCODING_OUT));
     }
-    const int codewords = static_cast<int>(image.problem.extent[DLO_ENCODING_K]);
+    const int codewords = static_cast<int>(problem.extent[DLO_ENCODING_K]);
     store(Matrix<C>::dense(static_cast<C *>(geometry.partials) + task * codewords * geometry.quad_d,
                            codewords, geometry.quad_d, geometry.quad_d));
   }
@@ -73,7 +73,7 @@ class Gatherer {
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
       const int d = d_ + h * kStep;
-      const Patch<C> patch = as_left(rows.from(k_, d)).load();
+      const Patch<C> patch = as_left(rows, k_, d).load();
       const Quad<C> origin = centre != nullptr ? quad_at(centre + d + own_column()) : Quad<C>{};
       each_of_patch([&](int i, int j) {
         sums_.half[h].at[i][j] -= factors[i] * (patch.at[i][j] - origin.at[j]);
@@ -84,7 +84,7 @@ class Gatherer {
   template <class R>
   DLO_DEVICE void store(const Matrix<R> &result) const {
 #pragma unroll
-    for (int h = 0; h < 2; ++h) as_left(result.from(k_, d_ + h * kStep)).store(sums_.half[h]);
+    for (int h = 0; h < 2; ++h) as_left(result, k_, d_ + h * kStep).store(sums_.half[h]);
   }
 
   int k_, d_;
@@ -108,8 +108,7 @@ DLO_DEVICE void gather_parts(const dlo_problem &problem, const dlo_encoding_geom
   if (task >= cut.groups * cut.parts) return;
   Gatherer<T> gatherer(static_cast<int>(warp / slices % chunks) * kSide,
                        static_cast<int>(warp % slices) * kSide);
-  const Image start = Image::of_group(problem, geometry, task / cut.parts);
-  start.each_run(task % cut.parts, [&](const Image &image, int first, int end) {
+  each_run(problem, geometry, task, [&](const Image &image, int first, int end) {
     const Matrix<T> x = bands_of(image.matrix<T>(DLO_ENCODING_X), first, end);
     if constexpr (kGiven) {
       gatherer.template add<true>(image,
@@ -122,7 +121,7 @@ DLO_DEVICE void gather_parts(const dlo_problem &problem, const dlo_encoding_geom
       if (geometry.steps.has_g) gatherer.take_off_pulls(image, first, end);
     }
   });
-  gatherer.finish(start, task);
+  gatherer.finish(problem, geometry, task);
 }
 
 template <class T>

@@ -8,7 +8,7 @@ enum {
   DLO_ENCODING_SIDE = DLO_ENCODING_BAND,  // A warp's product is a square with this side.
   DLO_ENCODING_STEP = 16,                 // Terms of a product that are added at a time.
   DLO_ENCODING_QUAD = 4,
-  DLO_ENCODING_SMALL_BLOCK = 128,  // Of the kernels whose threads are not tuned.
+  DLO_ENCODING_GATHER_THREADS = 128,
 };
 
 // The planes of a tile. Q starts out in that of V, and H in that of the scale's terms.
@@ -38,7 +38,9 @@ typedef struct {
   dlo_matrix_layout layout[DLO_MAX_OPERANDS];
   dlo_encoding_division division;
   int32_t quad_k, quad_d, side_k, side_d;
-  int32_t tile_bands, plane_pitch;
+  int32_t bands_log2;   // Of a tile.
+  int32_t slice_steps;  // Of a warp along D.
+  int32_t plane_pitch;
   int64_t codebooks;                  // One, or one for each batch.
   void *centres;                      // [codebooks][side_d]
   void *biases;                       // [codebooks][side_k]: Q less what depends on x.

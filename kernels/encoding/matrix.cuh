@@ -42,6 +42,41 @@ DLO_DEVICE C finite_or_nan(C value) {
   return fma(value, C{0}, value);
 }
 
+// Reads patches along a matrix whose quads lie in a known direction, a step at a time.
+template <class T, dlo_quads kQuads>
+struct Cursor {
+  static constexpr bool kAcross = kQuads == DLO_QUADS_ACROSS;
+
+  const T *at;
+  int pitch, rows, columns;
+
+  DLO_DEVICE Patch<Compute<T>> next() {
+    constexpr int V = sizeof(T) == 8 ? 2 : kQuad;
+    Vector<T, V> raw[kQuad][kQuad / V] = {};
+    each_of_four([&](int i) {
+      if (kAcross ? i >= rows || columns <= 0 : i >= columns || rows <= 0) return;
+      for (int v = 0; v < kQuad / V; ++v) {
+        raw[i][v] = reinterpret_cast<const Vector<T, V> *>(at + i * pitch)[v];
+      }
+    });
+    at += kAcross ? kStep : kStep * pitch;
+    columns -= kStep;
+    Patch<Compute<T>> patch;
+    each_of_patch([&](int i, int j) {
+      patch.at[i][j] = widen(kAcross ? raw[i][j / V][j % V] : raw[j][i / V][i % V]);
+    });
+    return patch;
+  }
+
+  // With one quad from each lane, this reaches every row and every column of a warp's patches.
+  DLO_DEVICE void prefetch(int steps) const {
+    const int i = static_cast<int>(kAcross ? threadIdx.x : threadIdx.x / kQuad) % kQuad;
+    const int row = kAcross ? i : 0, column = steps * kStep + (kAcross ? 0 : i);
+    if (row >= rows || column >= columns) return;
+    prefetch_to_l2(kAcross ? at + row * pitch + column : at + int64_t{column} * pitch);
+  }
+};
+
 // Elements beyond the rows and columns read as 0.
 template <class T>
 struct Matrix : dlo_matrix_layout {
@@ -73,31 +108,31 @@ struct Matrix : dlo_matrix_layout {
     return {{row_stride, column_stride, count, columns, quads}, data};
   }
 
+  // For DLO_NO_QUADS it is the matrix itself, whichever way that lies.
+  template <dlo_quads kQuads>
+  DLO_DEVICE auto cursor() const {
+    if constexpr (kQuads == DLO_NO_QUADS) {
+      return *this;
+    } else {
+      const auto pitch = static_cast<int>(kQuads == DLO_QUADS_ACROSS ? row_stride : column_stride);
+      return Cursor<T, kQuads>{data, pitch, rows, columns};
+    }
+  }
+
   // The patch at the origin.
   DLO_DEVICE Patch<C> load() const {
+    if (quads == DLO_QUADS_ACROSS) return cursor<DLO_QUADS_ACROSS>().next();
+    if (quads == DLO_QUADS_DOWN) return cursor<DLO_QUADS_DOWN>().next();
+    T raw[kQuad][kQuad];
+    each_of_patch([&](int i, int j) { raw[i][j] = i < rows && j < columns ? (*this)(i, j) : T{}; });
     Patch<C> patch;
-    if (quads == DLO_NO_QUADS) {
-      T raw[kQuad][kQuad];
-      each_of_patch(
-          [&](int i, int j) { raw[i][j] = i < rows && j < columns ? (*this)(i, j) : T{}; });
-      each_of_patch([&](int i, int j) { patch.at[i][j] = widen(raw[i][j]); });
-      return patch;
-    }
-    const bool across = quads == DLO_QUADS_ACROSS;
-    const int64_t pitch = across ? row_stride : column_stride;
-    const int count = (across ? columns : rows) <= 0 ? 0 : across ? rows : columns;
-    constexpr int V = sizeof(T) == 8 ? 2 : kQuad;
-    Vector<T, V> raw[kQuad][kQuad / V] = {};
-    each_of_four([&](int i) {
-      for (int v = 0; v < kQuad / V; ++v) {
-        if (i < count) raw[i][v] = reinterpret_cast<const Vector<T, V> *>(data + i * pitch)[v];
-      }
-    });
-    if (across) {
-      each_of_patch([&](int i, int j) { patch.at[i][j] = widen(raw[i][j / V][j % V]); });
-    } else {
-      each_of_patch([&](int i, int j) { patch.at[i][j] = widen(raw[j][i / V][i % V]); });
-    }
+    each_of_patch([&](int i, int j) { patch.at[i][j] = widen(raw[i][j]); });
+    return patch;
+  }
+
+  DLO_DEVICE Patch<C> next() {
+    const Patch<C> patch = load();
+    *this = from(0, kStep);
     return patch;
   }
 
@@ -121,78 +156,25 @@ struct Matrix : dlo_matrix_layout {
     }
   }
 
-  // Asks the L2 for the patches that a warp will load so far on. With one element from each lane,
-  // that reaches every row and every column.
-  DLO_DEVICE void prefetch(int row, int column) const {
-    row += static_cast<int>(threadIdx.x) % kQuad;
-    column += static_cast<int>(threadIdx.x) / kQuad % kQuad;
+  DLO_DEVICE void prefetch(int steps) const {
+    const int row = static_cast<int>(threadIdx.x) % kQuad;
+    const int column = steps * kStep + static_cast<int>(threadIdx.x) / kQuad % kQuad;
     if (row < rows && column < columns) prefetch_to_l2(&(*this)(row, column));
   }
 };
 
-// An image, counted through all batches.
-struct Image {
-  const dlo_problem &problem;
-  const dlo_encoding_geometry &geometry;
-  int64_t batch, index;
-
-  static DLO_DEVICE Image at(const dlo_problem &problem, const dlo_encoding_geometry &geometry,
-                             int64_t index) {
-    const int64_t batch =
-        problem.extent[DLO_ENCODING_BATCHES] == 1 ? 0 : index / problem.extent[DLO_ENCODING_IMAGES];
-    return {problem, geometry, batch, index};
+// Calls loop(a cursor on `any`, one on `other`), in a copy for each way that `any` may lie. That
+// keeps the choice out of the loop if `other` lies as expected.
+template <dlo_quads kExpected, class T, class U, class Loop>
+DLO_DEVICE void with_cursors(const Matrix<T> &any, const Matrix<U> &other, Loop loop) {
+  if (other.quads == kExpected && any.quads == DLO_QUADS_ACROSS) {
+    loop(any.template cursor<DLO_QUADS_ACROSS>(), other.template cursor<kExpected>());
+  } else if (other.quads == kExpected && any.quads == DLO_QUADS_DOWN) {
+    loop(any.template cursor<DLO_QUADS_DOWN>(), other.template cursor<kExpected>());
+  } else {
+    loop(any, other);
   }
-
-  // The first of the group. A batch may have none, and still has its codewords and their gradient.
-  static DLO_DEVICE Image of_group(const dlo_problem &problem,
-                                   const dlo_encoding_geometry &geometry, int64_t group) {
-    const int64_t images = geometry.division.group_images;
-    return images == 1 ? at(problem, geometry, group)
-                       : Image{problem, geometry, group, group * images};
-  }
-
-  template <class T>
-  DLO_DEVICE Matrix<T> matrix(int slot) const {
-    return {geometry.layout[slot],
-            operand<T>(problem, slot) + dlo_encoding_offset(&problem, slot, batch, index)};
-  }
-
-  // Its codebook's entries in an array of scratch.
-  template <class C>
-  DLO_DEVICE C *of_codebook(void *array, int64_t entries) const {
-    return static_cast<C *>(array) + (geometry.codebooks > 1 ? batch * entries : 0);
-  }
-
-  template <class C>
-  DLO_DEVICE C *totals(int band, int plane) const {
-    const int64_t row = (index * geometry.division.image_bands + band) * 2 + plane - DLO_PLANE_A;
-    return static_cast<C *>(geometry.totals) + row * geometry.quad_k;
-  }
-
-  template <class C>
-  DLO_DEVICE Matrix<C> staged_weights() const {
-    const int64_t rows = problem.extent[DLO_ENCODING_N];
-    return Matrix<C>::dense(static_cast<C *>(geometry.weights) + index * rows * geometry.quad_k,
-                            static_cast<int>(rows), geometry.quad_k, geometry.quad_k);
-  }
-
-  // Calls visit(image, first band, end) for each image in a part of the group that this one starts.
-  template <class Visit>
-  DLO_DEVICE void each_run(int64_t part, Visit visit) const {
-    const dlo_encoding_division &cut = geometry.division;
-    const int64_t start = part * cut.part_bands;
-    int64_t left = dlo_min(cut.part_bands, cut.group_bands - start);
-    if (left <= 0) return;
-    const int64_t skipped = cut.group_images == 1 ? 0 : start / cut.image_bands;
-    Image image{problem, geometry, batch, index + skipped};
-    for (auto first = static_cast<int>(start - skipped * cut.image_bands); left > 0; first = 0) {
-      const auto count = static_cast<int>(dlo_min(left, cut.image_bands - first));
-      visit(image, first, first + count);
-      left -= count;
-      ++image.index;
-    }
-  }
-};
+}
 
 }  // namespace dlo
 

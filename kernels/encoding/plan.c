@@ -8,7 +8,7 @@ enum {
   PARTIALS_PER_PAIR = 2,
 };
 
-static bool has_quads_along(const dlo_problem *problem, int slot, int loop) {
+static bool has_quads_along(const dlo_problem *problem, int slot, int loop, int64_t pitch) {
   const dlo_dim *run = dlo_inner(problem, loop);
   uint64_t elements =
       (uintptr_t)problem->data[slot] >> dlo_dtype_log2_bytes(problem->dtype[slot]) | run->size;
@@ -16,7 +16,8 @@ static bool has_quads_along(const dlo_problem *problem, int slot, int loop) {
     const dlo_dim *dim = &problem->dim[d];
     if (dim != run && dim->size > 1) elements |= (uint64_t)dim->stride[slot];
   }
-  return run->stride[slot] == 1 && elements % DLO_ENCODING_QUAD == 0;
+  return run->stride[slot] == 1 && elements % DLO_ENCODING_QUAD == 0 &&
+         dlo_abs(pitch) <= INT32_MAX / DLO_ENCODING_STEP;
 }
 
 dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot) {
@@ -29,9 +30,9 @@ dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot) {
       columns->stride[slot],
       (int32_t)rows->size,
       (int32_t)columns->size,
-      has_quads_along(problem, slot, loops[1])   ? DLO_QUADS_ACROSS
-      : has_quads_along(problem, slot, loops[0]) ? DLO_QUADS_DOWN
-                                                 : DLO_NO_QUADS,
+      has_quads_along(problem, slot, loops[1], rows->stride[slot])      ? DLO_QUADS_ACROSS
+      : has_quads_along(problem, slot, loops[0], columns->stride[slot]) ? DLO_QUADS_DOWN
+                                                                        : DLO_NO_QUADS,
   };
 }
 

@@ -24,14 +24,15 @@ DLO_DEVICE int right_lane(int row, int column) {
   return (row / kQuad % 4) << 3 | (row / kQuad & 4) | column / kQuad % kQuad;
 }
 
+// The lane's part of a factor that starts at this row and column.
 template <class T>
-DLO_DEVICE Matrix<T> as_left(const Matrix<T> &matrix) {
-  return matrix.from(left_row(), own_column());
+DLO_DEVICE Matrix<T> as_left(const Matrix<T> &matrix, int row, int column) {
+  return matrix.from(row + left_row(), column + own_column());
 }
 
 template <class T>
-DLO_DEVICE Matrix<T> as_right(const Matrix<T> &matrix) {
-  return matrix.from(right_row(), own_column());
+DLO_DEVICE Matrix<T> as_right(const Matrix<T> &matrix, int row, int column) {
+  return matrix.from(row + right_row(), column + own_column());
 }
 
 // Adds up what the four lanes of a row have.

@@ -16,7 +16,14 @@ struct Tile {
 
   DLO_DEVICE int warps() const { return static_cast<int>(blockDim.x) / kWarp; }
   DLO_DEVICE int bands() const { return (rows + kSide - 1) / kSide; }
-  DLO_DEVICE int capacity() const { return image.geometry.tile_bands * kSide; }
+  DLO_DEVICE int capacity() const { return kSide << image.geometry.bands_log2; }
+
+  // The warps are dealt out to the bands, and those of a band share its coordinates.
+  DLO_DEVICE int own_row() const { return warp_index() * kSide & (capacity() - 1); }
+  DLO_DEVICE int slices() const { return warps() >> image.geometry.bands_log2; }
+  DLO_DEVICE int own_slice() const { return warp_index() >> image.geometry.bands_log2; }
+  DLO_DEVICE int own_coordinate() const { return own_slice() * image.geometry.slice_steps * kStep; }
+
   DLO_DEVICE C *products() const { return dynamic_shared<C>(); }
   DLO_DEVICE C *row_sums() const { return products() + warps() * kSide * kSide; }
 
@@ -30,56 +37,52 @@ struct Tile {
     return Matrix<C>::dense(planes + which * area, rows, geometry.quad_k, geometry.plane_pitch);
   }
 
-  // An operand that has rows, from the tile's first to the image's last.
   DLO_DEVICE Matrix<T> rows_of(int slot) const {
-    return image.matrix<T>(slot).from(first_band * kSide, 0);
+    return image.matrix<T>(slot).from(first_band * kSide, 0).first_rows(rows);
+  }
+
+  // Asks the L2 for all of x that the warp will project.
+  DLO_DEVICE void prefetch() const {
+    const Matrix<T> x = as_left(rows_of(DLO_ENCODING_X), own_row(), own_coordinate());
+#pragma unroll 1
+    for (int step = 0; step < image.geometry.slice_steps; ++step) x.prefetch(step);
   }
 };
 
 // A warp's share of Q or H for 32 codewords: one band, and a slice of the coordinates.
-template <class T, bool kSquares, bool kFused>
+template <class T, bool kSquares>
 DLO_DEVICE void project_slice(const Tile<T> &tile, int k) {
   using C = Compute<T>;
   const dlo_encoding_geometry &geometry = tile.image.geometry;
   const Codebook<C> codebook{tile.image};
-  const int band = warp_index() % geometry.tile_bands, slice = warp_index() / geometry.tile_bands;
-  if (band >= tile.bands()) return;
-  const int steps = (geometry.quad_d + kStep - 1) / kStep;
-  const int slices = tile.warps() / geometry.tile_bands;
-  const int slice_steps = (steps + slices - 1) / slices;
-  const int d = min(slice * slice_steps, steps) * kStep;
-  Matrix<T> left = as_left(tile.rows_of(DLO_ENCODING_X).from(band * kSide, d));
-  Matrix<T> grad = {};
-  C *codewords = nullptr;
-  if (kSquares) {
-    codewords = codebook.by_codeword().own(k, d);
-  } else {
-    grad = as_right(tile.image.template matrix<T>(DLO_ENCODING_OUT).from(k, d));
-  }
-  C *centres = codebook.centre() + d + own_column();
-  const bool reads_first = k == 0 && (kSquares || !geometry.steps.squares);
+  if (tile.own_row() >= tile.rows) return;
+  const int d = tile.own_coordinate();
+  const Matrix<T> x = as_left(tile.rows_of(DLO_ENCODING_X), tile.own_row(), d);
+  const Matrix<T> grad = kSquares ? Matrix<T>::dense(nullptr, 0, 0, 0)
+                                  : as_right(tile.image.template matrix<T>(DLO_ENCODING_OUT), k, d);
   Product<C> product;
   C norms[kQuad] = {};
+  with_cursors<DLO_QUADS_ACROSS>(x, grad, [&](auto left, auto grads) {
+    C *codewords = kSquares ? codebook.by_codeword().own(k, d) : nullptr;
+    C *centres = codebook.centre() + d + own_column();
 #pragma unroll 1
-  for (int left_steps = min(slice_steps, steps - d / kStep); left_steps > 0; --left_steps) {
-    if (reads_first) left.prefetch(kFused ? tile.capacity() : 0, kFused ? 0 : kStepsAhead * kStep);
-    const Quad<C> centre = quad_at(centres);
-    const Patch<C> right = kSquares ? Packed<C>::take(codewords) : grad.load();
-    Patch<C> points = left.load();
-    each_of_four([&](int i) {
-      C norm = 0;
-      each_of_four([&](int j) {
-        const C centred = points.at[i][j] - centre.at[j];
-        norm += centred * centred;
-        if (kCentresX<T>) points.at[i][j] = centred;
+    for (int columns = min(geometry.slice_steps * kStep, geometry.quad_d - d); columns > 0;
+         columns -= kStep, centres += kStep) {
+      const Quad<C> centre = quad_at(centres);
+      const Patch<C> right = kSquares ? Packed<C>::take(codewords) : grads.next();
+      Patch<C> points = left.next();
+      each_of_four([&](int i) {
+        C norm = 0;
+        each_of_four([&](int j) {
+          const C centred = points.at[i][j] - centre.at[j];
+          norm += centred * centred;
+          if (kCentresX<T>) points.at[i][j] = centred;
+        });
+        norms[i] += norm;
       });
-      norms[i] += norm;
-    });
-    product.template add<kFitsTf32<T>, kFitsTf32<T>>(points, right);
-    left = left.from(0, kStep);
-    grad = grad.from(0, kStep);
-    centres += kStep;
-  }
+      product.template add<kFitsTf32<T>, kFitsTf32<T>>(points, right);
+    }
+  });
   C *shared = tile.products() + (warp_index() * kSide * kSide + lane_index() * kQuad);
   each_of_four([&](int i) {
     const C norm = kSquares ? row_total(norms[i]) : 0;
@@ -95,14 +98,14 @@ DLO_DEVICE void project_slice(const Tile<T> &tile, int k) {
 }
 
 // Fills a plane with Q or H.
-template <class T, bool kSquares, bool kFused>
+template <class T, bool kSquares>
 DLO_DEVICE void project(const Tile<T> &tile) {
   using C = Compute<T>;
   constexpr int kProductQuads = kSide * kSide / kQuad;
   const dlo_encoding_geometry &geometry = tile.image.geometry;
 #pragma unroll 1
   for (int chunk = 0; chunk < geometry.side_k; chunk += kSide) {
-    project_slice<T, kSquares, kFused>(tile, chunk);
+    project_slice<T, kSquares>(tile, chunk);
     __syncthreads();
     const Codebook<C> codebook{tile.image};
     const Matrix<C> plane = tile.plane(kSquares ? DLO_PLANE_V : DLO_PLANE_SCALE_TERMS);
@@ -117,7 +120,7 @@ DLO_DEVICE void project(const Tile<T> &tile) {
       Quad<C> sum = {};
 #pragma unroll 4
       for (int at = entry; at < tile.warps() * kProductQuads;
-           at += geometry.tile_bands * kProductQuads) {
+           at += kProductQuads << geometry.bands_log2) {
         const Quad<C> slice = quad_at(tile.products() + at * kQuad);
         each_of_four([&](int j) { sum.at[j] += slice.at[j]; });
       }
@@ -158,33 +161,33 @@ DLO_DEVICE void spread(const Tile<T> &tile) {
   using C = Compute<T>;
   const dlo_encoding_geometry &geometry = tile.image.geometry;
   const Codebook<C> codebook{tile.image};
-  const int row = warp_index() % geometry.tile_bands * kSide;
+  const int row = tile.own_row();
   if (row >= tile.rows) return;
 #pragma unroll 1
-  for (int d = warp_index() / geometry.tile_bands * kSide; d < geometry.side_d;
-       d += tile.warps() / geometry.tile_bands * kSide) {
+  for (int d = tile.own_slice() * kSide; d < geometry.side_d; d += tile.slices() * kSide) {
     Product<C> product;
-    if (geometry.steps.has_g) {
-      Matrix<C> left = as_left(tile.plane(DLO_PLANE_A).from(row, 0));
-      Matrix<T> right =
-          as_right(tile.image.template matrix<T>(DLO_ENCODING_OUT).from(0, d).transposed());
+    // Adds the plane's rows times what `next` gives.
+    const auto multiply = [&](int plane, auto next) {
+      auto left = as_left(tile.plane(plane), row, 0).template cursor<DLO_QUADS_ACROSS>();
 #pragma unroll 1
       for (int k = 0; k < geometry.quad_k; k += kStep) {
-        const Patch<C> assigned = left.load();
-        product.template add<false, kFitsTf32<T>>(assigned, right.load());
-        left = left.from(0, kStep);
-        right = right.from(0, kStep);
+        const Patch<C> right = next();
+        product.template add<false, kFitsTf32<T>>(left.next(), right);
+      }
+    };
+    if (geometry.steps.has_g) {
+      Matrix<T> grad = as_right(tile.image.template matrix<T>(DLO_ENCODING_OUT).transposed(), d, 0);
+      if (grad.quads == DLO_QUADS_DOWN) {
+        auto cursor = grad.template cursor<DLO_QUADS_DOWN>();
+        multiply(DLO_PLANE_A, [&] { return cursor.next(); });
+      } else {
+        multiply(DLO_PLANE_A, [&] { return grad.next(); });
       }
     }
     if (geometry.steps.has_v) {
-      Matrix<C> left = as_left(tile.plane(DLO_PLANE_V).from(row, 0));
       C *codewords = codebook.by_coordinate().own(d, 0);
-#pragma unroll 1
-      for (int k = 0; k < geometry.quad_k; k += kStep) {
-        product.template add<false, kFitsTf32<T>>(left.load(), Packed<C>::take(codewords));
-        left = left.from(0, kStep);
-      }
-      const Matrix<T> x = as_left(tile.rows_of(DLO_ENCODING_X).first_rows(tile.rows).from(row, d));
+      multiply(DLO_PLANE_V, [&] { return Packed<C>::take(codewords); });
+      const Matrix<T> x = as_left(tile.rows_of(DLO_ENCODING_X), row, d);
       const Patch<C> points[2] = {x.load(), x.from(0, kStep).load()};
       const Quad<C> sums = quad_at(tile.row_sums() + row + left_row());
 #pragma unroll
@@ -195,8 +198,7 @@ DLO_DEVICE void spread(const Tile<T> &tile) {
         });
       }
     }
-    const Matrix<T> result =
-        as_left(tile.rows_of(DLO_ENCODING_GRAD_X).first_rows(tile.rows).from(row, d));
+    const Matrix<T> result = as_left(tile.rows_of(DLO_ENCODING_GRAD_X), row, d);
     result.store(product.half[0]);
     result.from(0, kStep).store(product.half[1]);
   }

@@ -30,6 +30,7 @@ struct Row {
   }
 
   static DLO_DEVICE C total(C part) { return merge_in_warp<Addition<C>>(part, kRowLanes); }
+  static DLO_DEVICE C largest(C part) { return merge_in_warp<Largest<C>>(part, kRowLanes); }
 
   DLO_DEVICE Matrix<T> scale() const { return tile.image.template matrix<T>(DLO_ENCODING_FACTORS); }
   DLO_DEVICE Matrix<T> pairs(int slot) const { return tile.rows_of(slot).from(row, 0); }
@@ -70,16 +71,19 @@ struct Row {
     const bool backward = tile.image.geometry.steps.backward;
     const Matrix<T> scales = scale();
     C *assigned = backward ? a : v;
-    C peak = -INFINITY, sum = 0, mean_pull = 0;
+    C peak = -INFINITY, sum = 0;
     each([&](int k) { peak = fmax(peak, assigned[k] = widen(scales(k, 0)) * v[k]); });
-    peak = merge_in_warp<Largest<C>>(peak, kRowLanes);
-    each([&](int k) { sum += assigned[k] = std::exp(assigned[k] - peak); });
-    const C share = 1 / total(sum);
+    peak = largest(peak);
+    // Pulls are measured from that of the peak, which else would cancel against their mean.
+    C origin = -INFINITY, mean_pull = 0;
     each([&](int k) {
-      assigned[k] *= share;
-      if (backward) mean_pull += assigned[k] * terms[k];
+      if (backward && assigned[k] == peak) origin = terms[k];
+      sum += assigned[k] = std::exp(assigned[k] - peak);
     });
-    if (!backward) return;
+    const C share = 1 / total(sum);
+    if (!backward) return each([&](int k) { assigned[k] *= share; });
+    origin = largest(origin);
+    each([&](int k) { mean_pull += (a[k] *= share) * (terms[k] -= origin); });
     mean_pull = total(mean_pull);
     pull_back_logits([&](int k) { return a[k] * (terms[k] - mean_pull); });
   }
