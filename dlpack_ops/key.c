@@ -60,7 +60,7 @@ dlo_key dlo_call_key(const dlo_call *call) {
       key |= dtype_field(slot++, call->operand[i].dtype);
     }
   }
-  for (int i = 0; i < DLO_MAX_LOOPS && op->solver->extent_names[i] != NULL; ++i) {
+  for (int i = 0; i < DLO_MAX_EXTENTS && op->solver->extent_names[i] != NULL; ++i) {
     key |= extent_field(i, features.extent[i]);
   }
   return key;
@@ -74,7 +74,7 @@ static int extent_regime(dlo_key key, int extent) {
 
 static int size_regime(dlo_key key) {
   int size = 0;
-  for (int i = 0; i < DLO_MAX_LOOPS; ++i) size += octave(key, i);
+  for (int i = 0; i < DLO_MAX_EXTENTS; ++i) size += octave(key, i);
   return (int)dlo_clamp(size, SMALL_SIZE, LARGE_SIZE);
 }
 
@@ -82,14 +82,14 @@ int dlo_bucket_distance(dlo_key a, dlo_key b) {
   int regimes = abs(size_regime(a) - size_regime(b));
   if (regimes > SIZE_REACH) return -1;
   int octaves = 0;
-  for (int i = 0; i < DLO_MAX_LOOPS; ++i) {
+  for (int i = 0; i < DLO_MAX_EXTENTS; ++i) {
     const int step = abs(extent_regime(a, i) - extent_regime(b, i));
     if (step > EXTENT_REACH) return -1;
     regimes += step;
     octaves += abs(octave(a, i) - octave(b, i));
   }
   // The plain distance only breaks ties.
-  return regimes * (DLO_MAX_LOOPS << DLO_KEY_OCTAVE_BITS) + octaves;
+  return regimes * (DLO_MAX_EXTENTS << DLO_KEY_OCTAVE_BITS) + octaves;
 }
 
 dlo_key dlo_twin_key(dlo_key key) {
@@ -112,7 +112,7 @@ dlo_key_text dlo_format_key(dlo_key key) {
              dlo_dtype_name((dlo_dtype)(code - 1)));
   }
   const char *const *names = dlo_ops[key >> OP_SHIFT]->solver->extent_names;
-  for (int i = 0; i < DLO_MAX_LOOPS && names[i] != NULL; ++i) {
+  for (int i = 0; i < DLO_MAX_EXTENTS && names[i] != NULL; ++i) {
     const size_t used = strlen(text.bucket);
     snprintf(text.bucket + used, sizeof text.bucket - used, "%s%s<=%llu", i > 0 ? " " : "",
              names[i], 1ULL << octave(key, i));
@@ -136,7 +136,7 @@ static dlo_key read_dtypes(const char *text) {
 
 static dlo_key read_bucket(const dlo_op *op, const char *text) {
   dlo_key key = 0;
-  for (int i = 0; i < DLO_MAX_LOOPS && op->solver->extent_names[i] != NULL; ++i) {
+  for (int i = 0; i < DLO_MAX_EXTENTS && op->solver->extent_names[i] != NULL; ++i) {
     text = strchr(text, '=');
     if (text == NULL) break;
     key |= extent_field(i, strtoll(++text, NULL, 10));

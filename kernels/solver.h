@@ -18,7 +18,7 @@ typedef enum {
   DLO_PARAM_COUNT,
 } dlo_param;
 
-enum { DLO_SCALAR = 1, DLO_MAX_CANDIDATES = 12 };
+enum { DLO_SCALAR = 1, DLO_MAX_CANDIDATES = 12, DLO_MAX_EXTENTS = 4 };
 
 typedef struct dlo_variant dlo_variant;
 typedef struct dlo_solver dlo_solver;
@@ -74,15 +74,15 @@ typedef enum {
 
 // What a problem is tuned by, beside its device, op and dtypes.
 typedef struct {
-  int64_t extent[DLO_MAX_LOOPS];  // Named by the solver's extent_names.
+  int64_t extent[DLO_MAX_EXTENTS];  // Named by the solver's extent_names.
   dlo_layout layout;
 } dlo_features;
 
 struct dlo_solver {
   dlo_module *module;
-  const dlo_variant *const *variants;       // For the GPU; ends with NULL.
-  void *kernels;                            // For variants that several solvers share.
-  const char *extent_names[DLO_MAX_LOOPS];  // NULL past the last.
+  const dlo_variant *const *variants;         // For the GPU; ends with NULL.
+  void *kernels;                              // For variants that several solvers share.
+  const char *extent_names[DLO_MAX_EXTENTS];  // NULL past the last.
   dlo_features (*features)(const dlo_problem *problem);
   // A config of listed candidates that supports the job.
   dlo_config (*heuristic)(const dlo_job *job);

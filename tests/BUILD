@@ -80,6 +80,7 @@ cc_test(
     deps = [
         ":support",
         "//kernels/copy",
+        "//kernels/encoding",
         "//kernels/reduce",
         "//kernels/topk",
     ],

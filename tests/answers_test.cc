@@ -340,7 +340,7 @@ TEST_P(Answers, AQueryDescribesTheCallAndRunsNothing) {
   ask.query = &query;
   ASSERT_OK(dlo_lazy_kbest(x, 3, nullptr, nullptr, &ask));
   ASSERT_EQ(query.result_count, 2);
-  for (const auto &result : query.results) {
+  for (const auto &result : {query.results[0], query.results[1]}) {
     EXPECT_THAT(Shape(result.shape, result.shape + result.ndim), ElementsAre(2, 5, 3));
   }
   EXPECT_EQ(query.results[0].dtype.code, kDLFloat);

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "kernels/encoding/encoding.h"
 #include "kernels/error.h"
 #include "tests/families.h"
 #include "tests/plans.h"
@@ -96,6 +97,18 @@ size_t PartialBytes(const dlo_call &call, const Launch &launch) {
          dlo_compute_bytes(call.problem.dtype[DLO_REDUCE_X]);
 }
 
+int64_t AffordableScratch(const dlo_call &call) {
+  // The gradient of knn sorts its neighbours, in 20 bytes for each 6 of its narrowest tensors.
+  if (call.op == dlo_find_op("knn_backward")) return 4 * dlo_call_bytes(&call);
+  if (call.op->solver->cpu != dlo_encoding_cpu) return dlo_call_bytes(&call);
+  const auto padded = [&](int loop, int to) { return dlo_round_up(call.problem.extent[loop], to); };
+  const int64_t pairs =
+      padded(DLO_ENCODING_IMAGES, 1) * padded(DLO_ENCODING_N, 1) * padded(DLO_ENCODING_K, 4);
+  const int64_t codebook = padded(DLO_ENCODING_K, 32) * padded(DLO_ENCODING_D, 32);
+  return padded(DLO_ENCODING_BATCHES, 1) * (6 * pairs + 2 * codebook) *
+         dlo_compute_bytes(call.problem.dtype[DLO_ENCODING_X]);
+}
+
 std::string FindFault(const Case &problem, const dlo_gpu &gpu) {
   dlo_case made;
   if (!MakeDryCase(problem, gpu, &made)) return dlo_failure();
@@ -110,9 +123,7 @@ std::string FindFault(const Case &problem, const dlo_gpu &gpu) {
       dlo_dense_gpu_scratch_bytes(&call) != call.scratch_bytes) {
     return "the scratch differs from that promised for contiguous tensors";
   }
-  // The gradient of knn sorts its neighbours, in 20 bytes for each 6 of its narrowest tensors.
-  const int factor = call.op == dlo_find_op("knn_backward") ? 4 : 1;
-  if (static_cast<int64_t>(call.scratch_bytes) > (32 << 20) + factor * dlo_call_bytes(&call)) {
+  if (static_cast<int64_t>(call.scratch_bytes) > (32 << 20) + AffordableScratch(call)) {
     return "the scratch is far larger than the tensors";
   }
   for (const dlo_config &config : SupportedConfigs(call)) {

@@ -117,8 +117,9 @@ TEST(Refusals, WrongDtypes) {
 TEST(Refusals, WrongShapes) {
   ForEachOperand([](SpoiltCall &call, const dlo_op *op, int i) {
     if (i == op->subject) return;
-    // Any number of rows is right for y.
-    const int axis = op->operands[i].name == std::string("y") ? 1 : 0;
+    // Any number of rows is right for these.
+    const std::string name = op->operands[i].name;
+    const int axis = name == "y" || name == "codewords" ? 1 : 0;
     call.ExpectRefused(i, DLO_ERROR_VALUE, axis == 0 ? "has shape [1" : ", 1]; expected",
                        [=](auto &t) { t.dl_tensor.shape[axis] = 1; });
     if (op->operands[i].flags & DLO_BROADCAST && op->operands[i].flags & DLO_OPTIONAL) return;

@@ -1,4 +1,4 @@
-"""What is particular to scaled_l2, aggregate and encoding. The tables of cases.py cover the rest."""
+"""What is particular to scaled_l2, aggregate and encoding. cases.py covers the rest."""
 
 import formulas
 import numpy as np

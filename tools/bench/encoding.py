@@ -1,4 +1,4 @@
-"""The peers' residual encodings, as matmuls about the origin. A case's attribute is the codewords."""
+"""The peers' residual encodings, as matmuls about the origin."""
 
 import importlib
 from collections.abc import Callable

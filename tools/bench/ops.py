@@ -223,6 +223,12 @@ OPS = {
     ),
     "scaled_l2": Op([encoding.scaled_l2], operands=encoding.operands),
     "aggregate": Op([encoding.aggregate], operands=encoding.aggregate_operands),
-    "encoding": Op([encoding.encoding], instead={"numpy": [encoding.encoding_in_numpy]}, operands=encoding.operands),
-    "encoding_training": Op([encoding.train], operands=encoding.training_operands, ours=encoding.train_ours),
+    "encoding": Op(
+        [encoding.encoding],
+        instead={"numpy": [encoding.encoding_in_numpy]},
+        operands=encoding.operands,
+    ),
+    "encoding_training": Op(
+        [encoding.train], operands=encoding.training_operands, ours=encoding.train_ours
+    ),
 }

@@ -93,7 +93,9 @@ class Worker:
         if counts_memory:
             torch.cuda.reset_peak_memory_stats()
         results = as_tensors(self.framework.wait(fastest(input_sets[0])))
-        peak_bytes = counts_memory and torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+        peak_bytes = (
+            counts_memory and torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+        )
         timers.synchronize(self.device)
         read = [tensor for name, tensor in tensors.items() if name not in OPS[case.op].unread]
         return Measurement(

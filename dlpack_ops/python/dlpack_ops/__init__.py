@@ -2,7 +2,7 @@
 
 The functions take arrays of PyTorch, JAX, CuPy, NumPy or any other DLPack producer, without a copy,
 and return arrays of the same kind. On a GPU they run on that framework's current stream. `out=`
-names the arrays to write instead, as a tuple for two results.
+names the arrays to write instead, as a tuple for several results.
 """
 
 import inspect

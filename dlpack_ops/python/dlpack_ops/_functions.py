@@ -327,7 +327,7 @@ def scaled_l2(x: A, codewords: Any, scale: Any, *, out: A | None = None) -> A:
 def scaled_l2_backward(
     grad_out: Any, x: A, codewords: Any, scale: Any, *, out: Gradients[A] | None = None
 ) -> tuple[A, A, A]:
-    """`(grad_x, grad_codewords, grad_scale)` of `scaled_l2`. A None in `out` leaves that one out."""
+    """`(grad_x, grad_codewords, grad_scale)` of `scaled_l2`. A None in `out` leaves one out."""
     return run("scaled_l2_backward", (x, codewords, scale, grad_out), out)
 
 
