@@ -1,10 +1,13 @@
 cc_library(
     name = "db",
     srcs = [
-        "db.c",
+        "file.c",
+        "file.h",
         "path.c",
+        "read.c",
         "schema.c",
         "schema.h",
+        "write.c",
     ],
     hdrs = [
         "db.h",

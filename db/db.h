@@ -24,7 +24,16 @@ typedef struct {
   char message[160];  // Follows the file's name, as in "is locked by another process".
 } dlo_db_status;
 
-// schema.c describes the fields. No string is NULL.
+// One candidate of the search that led to a row.
+typedef struct {
+  const char *variant;
+  const char *parameters;
+  double median_us;
+  double spread_us;
+  bool finalist;
+} dlo_db_timing;
+
+// schema.c describes the fields. No string that is read is NULL.
 typedef struct {
   const char *device;
   int64_t compute_capability;
@@ -43,17 +52,16 @@ typedef struct {
   double spread_us;
   const char *default_config;
   double default_us;
-  const char *tuned_at;  // Set by dlo_db_store.
+  const char *tuned_at;  // NULL stores the present time.
+  const dlo_db_timing *timings;
+  int timing_count;
 } dlo_db_row;
 
-// One candidate of the search that led to a row.
+// A problem that a program ran.
 typedef struct {
-  const char *variant;
-  const char *parameters;
-  double median_us;
-  double spread_us;
-  bool finalist;
-} dlo_db_timing;
+  const char *op, *dtype, *spec;
+  bool on_gpu;
+} dlo_db_problem;
 
 typedef enum { DLO_DB_TEXT, DLO_DB_INTEGER, DLO_DB_REAL } dlo_db_type;
 
@@ -76,6 +84,12 @@ typedef bool dlo_db_visitor(const dlo_db_row *row, void *argument);
 // waits for a lock for a fraction of a second. A failure may come after some rows.
 dlo_db_status dlo_db_read(const char *path, dlo_db_visitor *visit, void *argument);
 
+// The same, with each row's timings: the finalists first, and within each part the fastest.
+dlo_db_status dlo_db_read_timed(const char *path, dlo_db_visitor *visit, void *argument);
+
+typedef bool dlo_db_problem_visitor(const dlo_db_problem *problem, void *argument);
+dlo_db_status dlo_db_read_recorded(const char *path, dlo_db_problem_visitor *visit, void *argument);
+
 typedef struct dlo_db dlo_db;
 
 // Opens the file for writing, creating it and its folders or upgrading its schema as needed. A
@@ -83,8 +97,18 @@ typedef struct dlo_db dlo_db;
 dlo_db_status dlo_db_open(const char *path, dlo_db **db);
 
 // Commits the row and its timings together, in place of any with its key.
-dlo_db_status dlo_db_store(dlo_db *db, const dlo_db_row *row, const dlo_db_timing *timings,
-                           int timing_count);
+dlo_db_status dlo_db_store(dlo_db *db, const dlo_db_row *row);
+
+dlo_db_status dlo_db_record(dlo_db *db, const dlo_db_problem *problem);
+
+typedef struct {
+  dlo_db_status source, target;
+  int rows, taken;
+} dlo_db_merger;
+
+// Takes in all of another file or nothing: its recorded problems, and those of its rows that were
+// tuned later than the row with their key.
+dlo_db_merger dlo_db_merge(dlo_db *db, const char *path);
 
 void dlo_db_close(dlo_db *db);
 

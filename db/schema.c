@@ -40,6 +40,14 @@ const char *const dlo_migrations[] = {
     "  finalist INTEGER NOT NULL,           -- 0 if it was only screened, which is coarser\n"
     "  PRIMARY KEY (config_id, variant, parameters)\n"
     ") WITHOUT ROWID",
+
+    "CREATE TABLE recorded (                -- what programs ran with DLPACK_OPS_RECORD=1\n"
+    "  op TEXT NOT NULL,\n"
+    "  dtype TEXT NOT NULL,                 -- of the main input\n"
+    "  problem TEXT NOT NULL,               -- its shape, the attributes and any strides\n"
+    "  on_gpu INTEGER NOT NULL,\n"
+    "  UNIQUE (op, dtype, problem, on_gpu)\n"
+    ")",
 };
 
 const int dlo_schema_version = sizeof dlo_migrations / sizeof dlo_migrations[0];
@@ -75,11 +83,23 @@ const dlo_db_column dlo_db_columns[] = {
 
 const char dlo_select_rows[] =
     "SELECT " COLUMN_NAMES
-    " FROM configs ORDER BY device, compute_capability, multiprocessors, op, dtypes, id";
+    ", id FROM configs ORDER BY device, compute_capability, multiprocessors, op, dtypes, id";
 
-const char dlo_store_row[] =
-    "INSERT OR REPLACE INTO configs (" COLUMN_NAMES
-    ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, datetime('now'))";
+const char dlo_store_row[] = "INSERT OR REPLACE INTO configs (" COLUMN_NAMES
+                             ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+                             " coalesce(?, strftime('%Y-%m-%d %H:%M:%f', 'now')))";
+
+const char dlo_select_later[] =
+    "SELECT 1 FROM configs WHERE (device, compute_capability, multiprocessors, op, dtypes, layout,"
+    " bucket, source_hash) = (?, ?, ?, ?, ?, ?, ?, ?) AND tuned_at >= ?18";
+
+const char dlo_select_timings[] =
+    "SELECT variant, parameters, median_us, spread_us, finalist, count(*) OVER () FROM timings"
+    " WHERE config_id = ? ORDER BY finalist DESC, median_us";
+
+const char dlo_select_recorded[] =
+    "SELECT op, dtype, problem, on_gpu FROM recorded ORDER BY op, rowid";
+const char dlo_store_recorded[] = "INSERT OR IGNORE INTO recorded VALUES (?, ?, ?, ?)";
 
 // A row deleted from a shell, where foreign keys are off, leaves timings under an id that recurs.
 const char dlo_clear_timings[] = "DELETE FROM timings WHERE config_id = last_insert_rowid()";

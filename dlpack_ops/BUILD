@@ -8,6 +8,17 @@ package(default_visibility = [
 
 exports_files(["dlpack_ops.h"])
 
+genrule(
+    name = "shipped",
+    srcs = ["shipped.txt"],
+    outs = ["shipped_bytes.c"],
+    cmd = """{
+        echo 'const unsigned char dlo_shipped_bytes[] = {'
+        od -An -v -tu1 $< | sed -E 's/[0-9]+/&,/g'
+        echo '0};'
+    } > $@""",
+)
+
 cc_library(
     name = "dlpack_ops",
     srcs = glob(
@@ -15,7 +26,7 @@ cc_library(
             "*.c",
             "ops/*",
         ],
-    ),
+    ) + [":shipped"],
     hdrs = glob(["*.h"]),
     linkstatic = True,  # Its own shared library would have the name of the one below.
     deps = [

@@ -86,8 +86,8 @@ size_t dlo_dense_gpu_scratch_bytes(const dlo_call *call);
 // The fewest bytes that a lowered call must read and write.
 int64_t dlo_call_bytes(const dlo_call *call);
 
-// The job of a lowered call on its GPU, without a stream or scratch.
-dlo_job dlo_call_job(const dlo_call *call);
+// The job of a lowered call on its GPU, without a stream or scratch. It points to `limits`.
+dlo_job dlo_call_job(const dlo_call *call, bool pinned, dlo_limits *limits);
 
 // `config` comes from dlo_choose or has passed dlo_config_supported. A lowered call may run again.
 dlo_status dlo_run(const dlo_call *call, const dlo_config *config, void *stream, void *scratch,

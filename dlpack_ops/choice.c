@@ -26,25 +26,36 @@ static bool fits(const dlo_call *call, const dlo_config *config) {
 // False after dlo_fail.
 static bool read_override(const dlo_call *call, const char *text, dlo_config *config) {
   if (!dlo_parse_config(call->op, call->gpu != NULL, text, config)) return false;
+  config->pinned = true;
   return fits(call, config) ||
          dlo_fail("config \"%s\" does not support these shapes, strides and dtypes", text);
 }
 
-static bool choose_from_environment(const dlo_call *call, const dlo_context *context,
-                                    dlo_config *config, dlo_query *explanation) {
-  if (context->override_text == NULL) return false;
-  *config = context->overrides[dlo_op_index(call->op)][call->gpu != NULL];
-  const bool used = config->variant != NULL && fits(call, config);
-  if (explanation == NULL) return used;
-  if (read_override(call, context->override_text, config)) {
-    add_reason(explanation, "DLPACK_OPS_CONFIG names it");
-  } else {
-    add_reason(explanation, "DLPACK_OPS_CONFIG was passed over: %s", dlo_failure());
+static bool choose_pinned(const dlo_call *call, const dlo_pins *pins, dlo_config *config,
+                          dlo_query *explanation) {
+  if (pins == NULL) return false;
+  const dlo_pin *pin = &pins->of_op[dlo_op_index(call->op)][call->gpu != NULL];
+  *config = pin->config;
+  const bool fit = config->variant != NULL && fits(call, config);
+  if (explanation != NULL && pins->fault[0] != '\0') {
+    add_reason(explanation, "an entry of DLPACK_OPS_CONFIG was passed over: %s", pins->fault);
   }
-  return used;
+  if (explanation != NULL && config->variant != NULL) {
+    add_reason(explanation, fit ? "it is pinned" : "the pinned config does not support this call");
+  }
+  if (fit || !pin->or_heuristic) return fit;
+  *config = dlo_pinned_default_config(call);
+  if (explanation != NULL) add_reason(explanation, "the heuristic is pinned");
+  return true;
 }
 
-static void explain_row(const dlo_context *context, dlo_key key, const dlo_tuned *row,
+// A snapshot, and how a reason speaks of it.
+typedef struct {
+  const char *source, *title, *path;
+  dlo_snapshot *snapshot;
+} row_set;
+
+static void explain_row(const row_set *rows, dlo_key key, const dlo_tuned *row,
                         dlo_query *explanation) {
   const dlo_key_text text = dlo_format_key(row->key);
   char outcome[64] = "nothing beat the default";
@@ -52,32 +63,35 @@ static void explain_row(const dlo_context *context, dlo_key key, const dlo_tuned
     snprintf(outcome, sizeof outcome, "%.4g us against the default's %.4g", row->median_us,
              row->default_us);
   }
-  add_reason(explanation, "tuned for %s bucket (%s %s %s): %s, in the database %s",
+  add_reason(explanation, "tuned for %s bucket (%s %s %s): %s, in %s%s",
              row->key == key ? "this" : "a nearby", text.dtypes, text.layout, text.bucket, outcome,
-             context->path);
+             rows->title, rows->path);
 }
 
-static void explain_miss(const dlo_call *call, const dlo_context *context, dlo_query *explanation) {
-  if (context->status.state != DLO_DB_OK) {
-    add_reason(explanation, "the database %.300s%s%s", context->path, context->path[0] ? " " : "",
-               context->status.message);
-    return;
-  }
+static void explain_miss(const dlo_call *call, const row_set *rows, dlo_query *explanation) {
   static const char *const faults[DLO_ROW_STATE_COUNT] = {
       [DLO_ROW_CURRENT] = "unsupported on this very call",
       [DLO_ROW_STALE] = "stale, since the kernels have changed",
       [DLO_ROW_INVALID] = "invalid, naming no config of this op",
   };
   const dlo_key key = dlo_call_key(call);
-  for (int state = 0; context->snapshot != NULL && state < DLO_ROW_STATE_COUNT; ++state) {
-    const int count = dlo_snapshot_count(context->snapshot, call->gpu, key, (dlo_row_state)state);
+  for (int state = 0; rows->snapshot != NULL && state < DLO_ROW_STATE_COUNT; ++state) {
+    const int count = dlo_snapshot_count(rows->snapshot, call->gpu, key, (dlo_row_state)state);
     if (count == 0) continue;
-    add_reason(explanation, "%d nearby row%s %s", count, count == 1 ? " is" : "s are",
-               faults[state]);
+    add_reason(explanation, "%d nearby %s row%s %s", count, rows->source,
+               count == 1 ? " is" : "s are", faults[state]);
   }
-  const dlo_key_text text = dlo_format_key(key);
+}
+
+static void explain_database(const dlo_call *call, const char *path, const dlo_db_status *status,
+                             dlo_query *explanation) {
+  if (status->state != DLO_DB_OK) {
+    return add_reason(explanation, "the database %.300s%s%s", path, path[0] ? " " : "",
+                      status->message);
+  }
+  const dlo_key_text text = dlo_format_key(dlo_call_key(call));
   add_reason(explanation, "no usable row for this device near (%s %s %s) in the database %s",
-             text.dtypes, text.layout, text.bucket, context->path);
+             text.dtypes, text.layout, text.bucket, path);
 }
 
 // Returns the row near the key that gave the config, or NULL.
@@ -99,35 +113,46 @@ static const dlo_tuned *choose_near(const dlo_call *call, dlo_snapshot *snapshot
   return NULL;
 }
 
-static bool choose_from_database(const dlo_call *call, const dlo_context *context,
-                                 dlo_config *config, dlo_query *explanation) {
-  if (context->snapshot == NULL) return false;
+static bool choose_from(const dlo_call *call, const row_set *rows, dlo_config *config,
+                        dlo_query *explanation, dlo_key *row_key) {
+  if (rows->snapshot == NULL) return false;
   const dlo_key key = dlo_call_key(call);
-  const dlo_tuned *row = choose_near(call, context->snapshot, key, config);
+  const dlo_tuned *row = choose_near(call, rows->snapshot, key, config);
   if (row == NULL && dlo_twin_key(key) != key) {
-    row = choose_near(call, context->snapshot, dlo_twin_key(key), config);
+    row = choose_near(call, rows->snapshot, dlo_twin_key(key), config);
   }
-  if (row != NULL && explanation != NULL) explain_row(context, key, row, explanation);
+  if (explanation != NULL && row != NULL) explain_row(rows, key, row, explanation);
+  if (explanation != NULL && row == NULL) explain_miss(call, rows, explanation);
+  if (row != NULL) *row_key = row->key;
   return row != NULL;
 }
 
 // Returns the source.
 static const char *choose(const dlo_call *call, const dlo_context *context, dlo_config *config,
-                          dlo_query *explanation) {
-  if (choose_from_environment(call, context, config, explanation)) return "override";
+                          dlo_query *explanation, dlo_key *row_key) {
+  if (context->recorder != NULL && !call->dry && !call->empty && explanation == NULL) {
+    dlo_record(context->recorder, call);
+  }
+  if (choose_pinned(call, context->pins, config, explanation)) return "override";
   if (call->empty) {
     *config = dlo_default_config(call);
     if (explanation != NULL) add_reason(explanation, "the results are empty, so nothing runs");
     return "heuristic";
   }
-  if (choose_from_database(call, context, config, explanation)) return "user";
+  const dlo_reading *reading = context->reading;
+  const row_set user = {"user", "the database ", context->path, reading->snapshot};
+  if (choose_from(call, &user, config, explanation, row_key)) return user.source;
+  if (explanation != NULL) explain_database(call, context->path, &reading->status, explanation);
+  const row_set shipped = {"shipped", "the shipped defaults", "",
+                           call->gpu != NULL ? context->shipped : NULL};
+  if (choose_from(call, &shipped, config, explanation, row_key)) return shipped.source;
   *config = dlo_default_config(call);
-  if (explanation != NULL) explain_miss(call, context, explanation);
   return "heuristic";
 }
 
-dlo_status dlo_choose(const dlo_call *call, const dlo_context *context, const char *override,
-                      dlo_config *config, dlo_query *explanation) {
+static dlo_status choose_and_tell(const dlo_call *call, const dlo_context *context,
+                                  const char *override, dlo_config *config, dlo_query *explanation,
+                                  dlo_key *row_key) {
   const char *source = "override";
   if (explanation != NULL) explanation->reason[0] = '\0';
   if (override != NULL) {
@@ -138,7 +163,7 @@ dlo_status dlo_choose(const dlo_call *call, const dlo_context *context, const ch
   } else {
     if (context == NULL) context = dlo_default_context();
     if (context == NULL) return dlo_refuse(call->op, DLO_ERROR_MEMORY, "out of memory");
-    source = choose(call, context, config, explanation);
+    source = choose(call, context, config, explanation, row_key);
   }
   if (explanation != NULL) {
     explanation->variant = config->variant->name;
@@ -146,4 +171,14 @@ dlo_status dlo_choose(const dlo_call *call, const dlo_context *context, const ch
     dlo_format_config(config, explanation->config);
   }
   return DLO_OK;
+}
+
+dlo_status dlo_choose(const dlo_call *call, const dlo_context *context, const char *override,
+                      dlo_config *config, dlo_query *explanation) {
+  return choose_and_tell(call, context, override, config, explanation, &(dlo_key){0});
+}
+
+dlo_status dlo_explain(const dlo_call *call, const dlo_context *context, dlo_query *explanation,
+                       dlo_key *row_key) {
+  return choose_and_tell(call, context, NULL, &(dlo_config){0}, explanation, row_key);
 }

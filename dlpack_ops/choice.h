@@ -2,7 +2,7 @@
 #ifndef DLPACK_OPS_CHOICE_H_
 #define DLPACK_OPS_CHOICE_H_
 
-#include "dlpack_ops/call.h"
+#include "dlpack_ops/key.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -13,6 +13,10 @@ extern "C" {
 // variant, config, source and reason are filled.
 dlo_status dlo_choose(const dlo_call *call, const dlo_context *context, const char *override,
                       dlo_config *config, dlo_query *explanation);
+
+// Only explains, and sets `row_key` if a tuned row gave the config.
+dlo_status dlo_explain(const dlo_call *call, const dlo_context *context, dlo_query *explanation,
+                       dlo_key *row_key);
 
 #ifdef __cplusplus
 }

@@ -14,7 +14,7 @@ const char *const dlo_param_names[DLO_PARAM_COUNT] = {
     [DLO_SPLIT] = "split",
 };
 
-enum { MAX_CPU_THREADS = 256 };
+enum { MAX_CPU_THREADS = 256, PINNED_CPU_THREADS = 8 };
 
 static const dlo_variant cpu_variant = {
     .name = "cpu",
@@ -27,7 +27,8 @@ static int32_t all_cpu_threads(void) {
 }
 
 int dlo_cpu_threads(const dlo_config *config) {
-  return (int)dlo_min(config->param[DLO_THREADS], dlo_cpu_count());
+  return (int)dlo_min(config->param[DLO_THREADS],
+                      config->pinned ? MAX_CPU_THREADS : dlo_cpu_count());
 }
 
 const dlo_variant *const *dlo_variants(const dlo_op *op, bool gpu) {
@@ -63,22 +64,34 @@ bool dlo_next_config(const dlo_op *op, bool gpu, dlo_config *config) {
 }
 
 bool dlo_config_supported(const dlo_call *call, const dlo_config *config) {
-  if (call->gpu == NULL) return config->param[DLO_THREADS] <= all_cpu_threads();
+  if (call->gpu == NULL) return config->pinned || config->param[DLO_THREADS] <= all_cpu_threads();
   if (call->empty) return true;
-  const dlo_job job = dlo_call_job(call);
+  dlo_limits limits;
+  const dlo_job job = dlo_call_job(call, config->pinned, &limits);
   return config->param[DLO_THREADS] <= job.limits->max_threads &&
          config->variant->supports(&job, config);
 }
 
-dlo_config dlo_default_config(const dlo_call *call) {
-  if (call->gpu == NULL) return (dlo_config){&cpu_variant, {[DLO_THREADS] = all_cpu_threads()}};
-  if (call->empty) {
-    dlo_config first = {0};
-    dlo_next_config(call->op, true, &first);
-    return first;
+static dlo_config heuristic(const dlo_call *call, bool pinned) {
+  dlo_config config = {0};
+  if (call->gpu == NULL) {
+    config = (dlo_config){&cpu_variant, {pinned ? PINNED_CPU_THREADS : all_cpu_threads()}};
+  } else if (call->empty) {
+    dlo_next_config(call->op, true, &config);
+  } else {
+    dlo_limits limits;
+    const dlo_job job = dlo_call_job(call, pinned, &limits);
+    config = job.solver->heuristic(&job);
   }
-  const dlo_job job = dlo_call_job(call);
-  return job.solver->heuristic(&job);
+  config.pinned = pinned;
+  return config;
+}
+
+dlo_config dlo_default_config(const dlo_call *call) { return heuristic(call, false); }
+dlo_config dlo_pinned_default_config(const dlo_call *call) { return heuristic(call, true); }
+
+bool dlo_same_config(const dlo_config *a, const dlo_config *b) {
+  return a->variant == b->variant && memcmp(a->param, b->param, sizeof a->param) == 0;
 }
 
 void dlo_format_config(const dlo_config *config, char text[DLO_CONFIG_TEXT_BYTES]) {

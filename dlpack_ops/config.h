@@ -27,6 +27,9 @@ int dlo_cpu_threads(const dlo_config *config);
 
 // Always supported.
 dlo_config dlo_default_config(const dlo_call *call);
+dlo_config dlo_pinned_default_config(const dlo_call *call);
+
+bool dlo_same_config(const dlo_config *a, const dlo_config *b);
 
 // Writes text such as "rows threads=256 vector=16 items=8 split=4".
 void dlo_format_config(const dlo_config *config, char text[DLO_CONFIG_TEXT_BYTES]);

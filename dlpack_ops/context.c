@@ -5,22 +5,54 @@
 #include <string.h>
 
 #include "db/path.h"
-#include "dlpack_ops/config.h"
+#include "dlpack_ops/shipped.h"
 #include "kernels/error.h"
 
-static bool read_override(dlo_context *context) {
-  const char *text = getenv("DLPACK_OPS_CONFIG");
-  if (text == NULL || text[0] == '\0') return true;
-  context->override_text = strdup(text);
-  context->overrides = calloc(1 << DLO_KEY_OP_BITS, sizeof *context->overrides);
-  if (context->override_text == NULL || context->overrides == NULL) return false;
-  for (int i = 0; dlo_ops[i] != NULL; ++i) {
-    for (int gpu = 0; gpu < 2; ++gpu) {
-      dlo_config config;
-      if (dlo_parse_config(dlo_ops[i], gpu, text, &config)) context->overrides[i][gpu] = config;
-    }
+// For reloading and pinning. Calls do not take it.
+static pthread_mutex_t change_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static dlo_status lack_memory(void) {
+  dlo_fail("out of memory for a context");
+  return DLO_ERROR_MEMORY;
+}
+
+static dlo_reading *read_database(const char *path) {
+  dlo_reading *reading = calloc(1, sizeof *reading);
+  if (reading != NULL) reading->snapshot = dlo_snapshot_load(dlo_db_read, path, &reading->status);
+  return reading;
+}
+
+static void free_readings(dlo_reading *reading) {
+  for (dlo_reading *older; reading != NULL; reading = older) {
+    older = reading->older;
+    dlo_snapshot_free(reading->snapshot);
+    free(reading);
   }
-  return true;
+}
+
+// A text is parsed once, so that switching between pins takes no more memory.
+static dlo_pins *find_pins(dlo_context *context, const char *text) {
+  dlo_pins *pins = context->all_pins;
+  while (pins != NULL && strcmp(pins->text, text) != 0) pins = pins->older;
+  if (pins == NULL && (pins = dlo_parse_pins(text)) != NULL) {
+    pins->older = context->all_pins;
+    context->all_pins = pins;
+  }
+  return pins;
+}
+
+static bool fill(dlo_context *context, const char *path) {
+  if ((context->path = dlo_db_path(path)) == NULL) return false;
+  const char *pins = getenv("DLPACK_OPS_CONFIG");
+  if (pins != NULL && (context->pins = find_pins(context, pins)) == NULL) return false;
+  const char *records = getenv("DLPACK_OPS_RECORD");
+  if (records != NULL && strcmp(records, "1") == 0 &&
+      (context->recorder = dlo_recorder_create(context->path)) == NULL) {
+    return false;
+  }
+  dlo_db_status status;
+  context->shipped = dlo_snapshot_load(dlo_read_shipped, dlo_shipped_text, &status);
+  return (context->reading = read_database(context->path)) != NULL;
 }
 
 dlo_status dlo_context_create(const char *path, dlo_context **context) {
@@ -28,25 +60,22 @@ dlo_status dlo_context_create(const char *path, dlo_context **context) {
     dlo_fail("dlo_context_create: context is NULL; expected where to put the new one");
     return DLO_ERROR_VALUE;
   }
+  *context = calloc(1, sizeof **context);
+  if (*context != NULL && fill(*context, path)) return DLO_OK;
+  dlo_context_destroy(*context);
   *context = NULL;
-  dlo_context *made = calloc(1, sizeof *made);
-  if (made != NULL) made->path = dlo_db_path(path);
-  if (made == NULL || made->path == NULL || !read_override(made)) {
-    dlo_context_destroy(made);
-    dlo_fail("dlo_context_create: out of memory");
-    return DLO_ERROR_MEMORY;
-  }
-  made->snapshot = dlo_snapshot_load(made->path, &made->status);
-  *context = made;
-  return DLO_OK;
+  return lack_memory();
 }
 
 void dlo_context_destroy(dlo_context *context) {
   if (context == NULL) return;
-  dlo_snapshot_free(context->snapshot);
+  dlo_recorder_destroy(context->recorder);
+  free_readings(context->reading);
+  dlo_snapshot_free(context->shipped);
+  for (dlo_pins *pins; (pins = context->all_pins) != NULL; free(pins)) {
+    context->all_pins = pins->older;
+  }
   free(context->path);
-  free(context->override_text);
-  free(context->overrides);
   free(context);
 }
 
@@ -54,8 +83,45 @@ static dlo_context *default_context;
 
 static void make_default_context(void) { dlo_context_create(NULL, &default_context); }
 
-const dlo_context *dlo_default_context(void) {
+dlo_context *dlo_default_context(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, make_default_context);
   return default_context;
+}
+
+static dlo_status reload(dlo_context *context) {
+  dlo_reading *fresh = read_database(context->path);
+  if (fresh == NULL) return lack_memory();
+  dlo_reading *last = context->reading;
+  const bool usable = dlo_db_check(context->path, &fresh->status);
+  if (usable && (fresh->status.state != last->status.state ||
+                 !dlo_same_snapshot(fresh->snapshot, last->snapshot))) {
+    fresh->older = last;
+    context->reading = fresh;
+  } else {
+    free_readings(fresh);
+  }
+  return usable ? DLO_OK : DLO_ERROR_DATABASE;
+}
+
+dlo_status dlo_context_reload(dlo_context *context) {
+  if (context == NULL && (context = dlo_default_context()) == NULL) return lack_memory();
+  pthread_mutex_lock(&change_mutex);
+  const dlo_status status = reload(context);
+  pthread_mutex_unlock(&change_mutex);
+  return status;
+}
+
+dlo_status dlo_context_pin(dlo_context *context, const char *configs) {
+  if (context == NULL && (context = dlo_default_context()) == NULL) return lack_memory();
+  pthread_mutex_lock(&change_mutex);
+  dlo_pins *pins = find_pins(context, configs != NULL ? configs : "");
+  pthread_mutex_unlock(&change_mutex);
+  if (pins == NULL) return lack_memory();
+  if (pins->fault[0] != '\0') {
+    dlo_fail("pin: %s", pins->fault);
+    return DLO_ERROR_VALUE;
+  }
+  context->pins = pins;
+  return DLO_OK;
 }

@@ -1,28 +1,30 @@
-// What the choice of a config reads from outside the process, all of it read once.
+// What the choice of a config reads from outside the call.
 #ifndef DLPACK_OPS_CONTEXT_H_
 #define DLPACK_OPS_CONTEXT_H_
 
+#include <stdatomic.h>
+
+#include "dlpack_ops/pins.h"
+#include "dlpack_ops/recorder.h"
 #include "dlpack_ops/snapshot.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+// One reading of the database.
+typedef struct dlo_reading {
+  struct dlo_reading *older;  // Kept, since a call may still be using it.
+  dlo_db_status status;
+  dlo_snapshot *snapshot;  // NULL without rows.
+} dlo_reading;
 
 struct dlo_context {
   char *path;
-  dlo_db_status status;
-  dlo_snapshot *snapshot;  // NULL without rows.
-  // $DLPACK_OPS_CONFIG, or NULL, and what it means to each op on the CPU and on a GPU: no variant
-  // where it does not parse.
-  char *override_text;
-  dlo_config (*overrides)[2];
+  _Atomic(dlo_reading *) reading;
+  dlo_snapshot *shipped;     // NULL without rows.
+  _Atomic(dlo_pins *) pins;  // NULL for none.
+  dlo_pins *all_pins;
+  dlo_recorder *recorder;  // NULL unless $DLPACK_OPS_RECORD is 1.
 };
 
 // Made on first use. NULL if memory ran out.
-const dlo_context *dlo_default_context(void);
-
-#ifdef __cplusplus
-}
-#endif
+dlo_context *dlo_default_context(void);
 
 #endif  // DLPACK_OPS_CONTEXT_H_

@@ -26,10 +26,11 @@ enum { DLO_MAX_RANK = 8, DLO_MAX_RESULTS = 3 };
 
 typedef enum {
   DLO_OK = 0,
-  DLO_ERROR_VALUE,   // A shape, axis, size, address or config does not fit.
-  DLO_ERROR_TYPE,    // A dtype does not fit.
-  DLO_ERROR_DEVICE,  // There is no driver or no such device, or the driver refused.
-  DLO_ERROR_MEMORY,  // The host is out of memory.
+  DLO_ERROR_VALUE,     // A shape, axis, size, address or config does not fit.
+  DLO_ERROR_TYPE,      // A dtype does not fit.
+  DLO_ERROR_DEVICE,    // There is no driver or no such device, or the driver refused.
+  DLO_ERROR_MEMORY,    // The host is out of memory.
+  DLO_ERROR_DATABASE,  // The tuning database cannot be read. Ops never give this.
 } dlo_status;
 
 // The message of the calling thread's last failed call, valid until its next call.
@@ -42,13 +43,36 @@ DLO_API const char *dlo_version(void);
 // checked by the op.
 DLO_API DLManagedTensor dlo_borrow(const DLManagedTensorVersioned *tensor);
 
-// The tuned configs of one database, read once.
+// The tuned configs of one database, in memory.
 typedef struct dlo_context dlo_context;
 
 // Reads the database at `path`. NULL means $DLPACK_OPS_DB, else dlpack_ops/tuning.db in the XDG
 // cache. A missing or unusable database is no error: ops then use their default configs.
 DLO_API dlo_status dlo_context_create(const char *path, dlo_context **context);
 DLO_API void dlo_context_destroy(dlo_context *context);
+
+// These take NULL for the default context, and may run while other threads call ops with it.
+
+// Reads the database again. After a failure the context keeps its rows.
+DLO_API dlo_status dlo_context_reload(dlo_context *context);
+
+// Replaces what $DLPACK_OPS_CONFIG pinned: entries such as "sum: cpu threads=4" or "heuristic",
+// between semicolons. NULL pins nothing. A pinned config is laid out alike on every machine.
+DLO_API dlo_status dlo_context_pin(dlo_context *context, const char *configs);
+
+// A row of a database. Its strings last until the visitor returns.
+typedef struct {
+  const char *device, *op, *dtypes, *layout, *bucket;
+  const char *problem;  // What was timed.
+  const char *config;
+  const char *state;  // "current", "stale" or "invalid".
+  double median_us, default_us, limit_us;
+} dlo_tuned_row;
+
+// Visits the rows of the database at `path`, which may be NULL as above. A missing one has none.
+DLO_API dlo_status dlo_list_tuned(const char *path,
+                                  void (*visit)(const dlo_tuned_row *row, void *argument),
+                                  void *argument);
 
 // What a call would produce and how it would run.
 typedef struct {
@@ -62,7 +86,7 @@ typedef struct {
   const char *variant;
   char config[128];    // Such as "rows threads=256 vector=16 items=8 split=4".
   const char *source;  // "override", "user", "shipped" or "heuristic".
-  char reason[512];
+  char reason[1024];
 } dlo_query;
 
 // How to run a call. Zero is a valid value for each field, and NULL for the whole.

@@ -36,3 +36,8 @@ int dlo_find_attr(const dlo_op *op, const char *name) {
   while (index >= 0 && strcmp(op->attrs[index].name, name) != 0) --index;
   return index;
 }
+
+int dlo_find_source(const dlo_op *primal, const char *name) {
+  const int same = dlo_find_operand(primal, name);
+  return same >= 0 ? same : dlo_find_operand(primal, strchr(name, '_') + 1);
+}

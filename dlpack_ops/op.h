@@ -113,6 +113,9 @@ int dlo_attr_count(const dlo_op *op);
 int dlo_find_operand(const dlo_op *op, const char *name);
 int dlo_find_attr(const dlo_op *op, const char *name);
 
+// The primal op's operand that `name` is, or is the gradient or tangent of.
+int dlo_find_source(const dlo_op *primal, const char *name);
+
 // Packs axes, which may be negative, into a DLO_ATTR_AXES value.
 dlo_status dlo_pack_axes(const dlo_op *op, const int64_t *axes, int count, dlo_attr *packed);
 

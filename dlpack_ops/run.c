@@ -3,11 +3,15 @@
 #include "dlpack_ops/realign.h"
 #include "dlpack_ops/refusal.h"
 
-dlo_job dlo_call_job(const dlo_call *call) {
+enum { PINNED_MULTIPROCESSORS = 132 };
+
+dlo_job dlo_call_job(const dlo_call *call, bool pinned, dlo_limits *limits) {
+  *limits = call->gpu->limits;
+  if (pinned) limits->multiprocessors = PINNED_MULTIPROCESSORS;
   return (dlo_job){
       .solver = call->op->solver,
       .problem = &call->problem,
-      .limits = &call->gpu->limits,
+      .limits = limits,
       .launch = dlo_cuda_launch,
   };
 }
@@ -33,7 +37,8 @@ dlo_status dlo_run(const dlo_call *call, const dlo_config *config, void *stream,
   }
   const dlo_status status = check_scratch(call, scratch, scratch_bytes);
   if (status != DLO_OK) return status;
-  dlo_job job = dlo_call_job(call);
+  dlo_limits limits;
+  dlo_job job = dlo_call_job(call, config->pinned, &limits);
   job.stream = stream;
   job.scratch = scratch;
   bool pushed = false;

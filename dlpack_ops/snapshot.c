@@ -6,6 +6,10 @@
 #include <string.h>
 
 #include "dlpack_ops/config.h"
+#include "kernels/error.h"
+
+const char *const dlo_row_states[DLO_ROW_STATE_COUNT] = {
+    [DLO_ROW_CURRENT] = "current", [DLO_ROW_STALE] = "stale", [DLO_ROW_INVALID] = "invalid"};
 
 // A question (key, device, rank) and its answer share one word of the memo, so that threads need
 // no lock. The word's position implies MEMO_BITS of the question.
@@ -89,13 +93,14 @@ static int by_key(const void *a, const void *b) {
   return (left > right) - (left < right);
 }
 
-dlo_snapshot *dlo_snapshot_load(const char *path, dlo_db_status *status) {
+dlo_snapshot *dlo_snapshot_load(__typeof__(dlo_db_read) *read, const char *source,
+                                dlo_db_status *status) {
   dlo_snapshot *snapshot = calloc(1, sizeof *snapshot);
   if (snapshot == NULL) {
     *status = (dlo_db_status){DLO_DB_FAILED, "cannot be used: out of memory"};
     return NULL;
   }
-  *status = dlo_db_read(path, add_row, snapshot);
+  *status = read(source, add_row, snapshot);
   if (status->state != DLO_DB_OK || snapshot->entry_count == 0) {
     dlo_snapshot_free(snapshot);
     return NULL;
@@ -110,6 +115,25 @@ void dlo_snapshot_free(dlo_snapshot *snapshot) {
   free(snapshot->entries);
   free(snapshot->models);
   free(snapshot);
+}
+
+bool dlo_same_snapshot(const dlo_snapshot *a, const dlo_snapshot *b) {
+  if (a == NULL || b == NULL) return a == b;
+  bool same = a->entry_count == b->entry_count;
+  for (size_t i = 0; same && i < a->entry_count; ++i) {
+    const dlo_tuned *left = &a->entries[i].tuned;
+    const dlo_tuned *right = &b->entries[i].tuned;
+    same = left->key == right->key && left->state == right->state &&
+           dlo_same_config(&left->config, &right->config) &&
+           left->kept_default == right->kept_default && left->median_us == right->median_us &&
+           dlo_same_model(&a->models[a->entries[i].model], &b->models[b->entries[i].model]);
+  }
+  return same;
+}
+
+bool dlo_db_check(const char *path, const dlo_db_status *status) {
+  return status->state == DLO_DB_OK || status->state == DLO_DB_MISSING ||
+         dlo_fail("the database %s%s%s", path, path[0] ? " " : "", status->message);
 }
 
 static size_t group_start(const dlo_snapshot *snapshot, uint64_t group) {

@@ -16,6 +16,8 @@ typedef enum {
   DLO_ROW_STATE_COUNT,
 } dlo_row_state;
 
+extern const char *const dlo_row_states[DLO_ROW_STATE_COUNT];
+
 // A database row as this build reads it.
 typedef struct {
   dlo_row_state state;
@@ -30,8 +32,15 @@ dlo_tuned dlo_read_row(const dlo_db_row *row);
 typedef struct dlo_snapshot dlo_snapshot;
 
 // NULL if there are no rows. `status` says whether that is because of a failure.
-dlo_snapshot *dlo_snapshot_load(const char *path, dlo_db_status *status);
+dlo_snapshot *dlo_snapshot_load(__typeof__(dlo_db_read) *read, const char *source,
+                                dlo_db_status *status);
 void dlo_snapshot_free(dlo_snapshot *snapshot);
+
+// Either may be NULL.
+bool dlo_same_snapshot(const dlo_snapshot *a, const dlo_snapshot *b);
+
+// False after dlo_fail, unless the database was read or is only missing.
+bool dlo_db_check(const char *path, const dlo_db_status *status);
 
 enum { DLO_NEIGHBOUR_BITS = 2, DLO_NEIGHBOURS = 1 << DLO_NEIGHBOUR_BITS };
 

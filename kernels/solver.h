@@ -26,6 +26,7 @@ typedef struct dlo_solver dlo_solver;
 typedef struct {
   const dlo_variant *variant;
   int32_t param[DLO_PARAM_COUNT];  // 0 where the variant has no such parameter.
+  bool pinned;  // It is laid out for a fixed machine, and so gives the same bits on any.
 } dlo_config;
 
 // What launch geometry may assume about a GPU.

@@ -1,11 +1,13 @@
 // What every GPU config would launch, checked without a GPU.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 #include <fstream>
 #include <map>
 #include <set>
 
+#include "dlpack_ops/key.h"
+#include "dlpack_ops/spec_text.h"
 #include "kernels/encoding/encoding.h"
 #include "kernels/error.h"
 #include "tests/families.h"
@@ -198,6 +200,50 @@ TEST_P(Launching, TheTestCasesReachEveryCandidate) {
       ASSERT_TRUE(reached.count({config.variant, p, config.param[p]}))
           << config.variant->name << " " << dlo_param_names[p] << "=" << config.param[p];
     }
+  }
+}
+
+TEST_P(Launching, APinnedConfigIsLaidOutAlikeOnEveryGpu) {
+  dlo_gpu fewer = kH100;
+  fewer.limits.multiprocessors = 20;
+  for (const Case &problem : CasesTooLargeToRun(GetParam(), UsualDtype(GetParam()))) {
+    std::set<std::string> layouts;
+    for (const dlo_gpu &gpu : {kH100, fewer}) {
+      dlo_case made;
+      ASSERT_TRUE(MakeDryCase(problem, gpu, &made)) << dlo_failure();
+      const dlo_config config = dlo_pinned_default_config(&made.call);
+      std::string layout = Text(config);
+      for (const Launch &launch : Launches(made.call, config)) {
+        layout += " " + testing::PrintToString(launch.grid);
+      }
+      layouts.insert(layout);
+    }
+    EXPECT_THAT(layouts, testing::SizeIs(1)) << problem.Name();
+  }
+}
+
+// The words that record a call must bring back the very problem, whatever its strides.
+TEST_P(Launching, ACallIsMadeAgainFromItsSpec) {
+  const auto describe = [](const dlo_call &call) {
+    std::string text = std::to_string(dlo_call_key(&call)) + " " + std::to_string(call.present);
+    const dlo_problem &problem = call.problem;
+    for (int d = 0; d < *std::max_element(problem.first, std::end(problem.first)); ++d) {
+      text +=
+          " " + std::to_string(problem.dim[d].size) + testing::PrintToString(problem.dim[d].stride);
+    }
+    return text + testing::PrintToString(problem.dtype);
+  };
+  for (const Case &problem : AllCases(GetParam(), DtypesOf(GetParam())[0])) {
+    const dlo_recipe recipe = problem.Recipe();
+    dlo_case made, again;
+    ASSERT_TRUE(dlo_make_case(&recipe, nullptr, nullptr, &made)) << dlo_failure();
+    if (made.call.empty) continue;
+    dlo_spec_text spec;
+    dlo_write_spec(&made.call, &spec);
+    const dlo_recipe written = {recipe.op, spec.text, recipe.dtype};
+    ASSERT_TRUE(dlo_make_case(&written, nullptr, nullptr, &again)) << problem.Name() << "\n"
+                                                                   << dlo_failure();
+    ASSERT_EQ(describe(again.call), describe(made.call)) << problem.Name() << "\n" << spec.text;
   }
 }
 

@@ -45,7 +45,8 @@ std::vector<Launch> Launches(const dlo_call &call, const dlo_config &config) {
   std::vector<Launch> launches;
   if (call.empty) return launches;
   alignas(DLO_VECTOR_BYTES) static char scratch[DLO_VECTOR_BYTES];
-  dlo_job job = dlo_call_job(&call);
+  dlo_limits limits;
+  dlo_job job = dlo_call_job(&call, config.pinned, &limits);
   job.scratch = scratch;
   job.stream = &launches;
   job.launch = [](const dlo_job *job, const dlo_launch *launch) {

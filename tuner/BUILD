@@ -3,6 +3,7 @@ cc_library(
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     visibility = [
+        "//dlpack_ops/python:__pkg__",
         "//tests:__subpackages__",
         "//tools:__subpackages__",
     ],

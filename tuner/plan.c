@@ -3,11 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "dlpack_ops/dtype.h"
-#include "dlpack_ops/key.h"
 #include "kernels/error.h"
+#include "tuner/memory.h"
 
 // Checking and timing hold several copies of a problem, and its expected results in float64.
 enum { MEMORY_PER_PROBLEM_BYTE = 8 };
@@ -33,43 +32,49 @@ typedef struct {
   const scope *scope;
   int64_t room_bytes;  // For one problem.
   dlo_plan *plan;
-  dlo_key *keys;  // Of the plan's problems.
 } planner;
 
 static bool find_room(const dlo_gpu *gpu, int64_t *bytes) {
-  int64_t memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (gpu != NULL) {
-    size_t free_bytes = 0;
-    size_t total_bytes = 0;
-    bool pushed = false;
-    const bool ok =
-        dlo_cuda_enter(gpu, &pushed) &&
-        dlo_cuda_check(dlo_cuda_driver()->cuMemGetInfo(&free_bytes, &total_bytes), "cuMemGetInfo");
-    dlo_cuda_leave(pushed);
-    if (!ok) return false;
-    memory = dlo_min(memory, (int64_t)free_bytes);
-  }
-  *bytes = memory / MEMORY_PER_PROBLEM_BYTE;
+  if (!dlo_find_free_bytes(gpu, bytes)) return false;
+  *bytes = dlo_min(*bytes, dlo_host_bytes()) / MEMORY_PER_PROBLEM_BYTE;
   return true;
 }
 
-static bool append(planner *work, const dlo_recipe *recipe, dlo_key key) {
-  dlo_plan *plan = work->plan;
-  dlo_recipe *problems = reallocarray(plan->problems, (size_t)plan->count + 1, sizeof *problems);
+static bool append(dlo_plan *plan, const dlo_recipe *recipe, dlo_key key, bool once) {
+  for (int i = 0; once && i < plan->count; ++i) {
+    if (plan->problems[i].key == key) return true;
+  }
+  dlo_planned *problems = reallocarray(plan->problems, (size_t)plan->count + 1, sizeof *problems);
   if (problems != NULL) plan->problems = problems;
-  dlo_key *keys = reallocarray(work->keys, (size_t)plan->count + 1, sizeof *keys);
-  if (keys != NULL) work->keys = keys;
-  if (problems == NULL || keys == NULL) return dlo_fail("out of memory");
-  problems[plan->count] = *recipe;
-  keys[plan->count++] = key;
+  char **specs = reallocarray(plan->specs, (size_t)plan->spec_count + 1, sizeof *specs);
+  if (specs != NULL) plan->specs = specs;
+  char *spec = problems != NULL && specs != NULL ? strdup(recipe->spec) : NULL;
+  if (spec == NULL) return dlo_fail("out of memory");
+  problems[plan->count] = (dlo_planned){*recipe, key};
+  problems[plan->count++].recipe.spec = specs[plan->spec_count++] = spec;
   return true;
 }
 
-static bool has_bucket(const planner *work, dlo_key key) {
-  for (int i = 0; i < work->plan->count; ++i) {
-    if (work->keys[i] == key) return true;
-  }
-  return false;
+static bool make_tunable(const dlo_recipe *recipe, const dlo_gpu *gpu, int64_t room_bytes,
+                         dlo_case *dry) {
+  if (!dlo_make_case(recipe, gpu, NULL, dry)) return false;
+  if (dry->call.empty) return dlo_fail("its results are empty, so there is nothing to time");
+  return dry->bytes <= (size_t)room_bytes ||
+         dlo_fail("it takes %.1f GB; this device's free memory allows checking %.1f GB",
+                  1e-9 * (double)dry->bytes, 1e-9 * (double)room_bytes);
+}
+
+bool dlo_add_to_plan(dlo_plan *plan, const dlo_recipe *recipe, const dlo_gpu *gpu, bool once) {
+  int64_t room_bytes = 0;
+  dlo_case dry;
+  return find_room(gpu, &room_bytes) && make_tunable(recipe, gpu, room_bytes, &dry) &&
+         append(plan, recipe, dlo_call_key(&dry.call), once);
+}
+
+bool dlo_check_tunable(const dlo_recipe *recipe, const dlo_gpu *gpu) {
+  int64_t room_bytes = 0;
+  dlo_case dry;
+  return find_room(gpu, &room_bytes) && make_tunable(recipe, gpu, room_bytes, &dry);
 }
 
 static bool add_samples(planner *work, dlo_recipe recipe) {
@@ -79,29 +84,21 @@ static bool add_samples(planner *work, dlo_recipe recipe) {
     recipe.spec = *spec;
     dlo_case dry;
     if (!dlo_make_case(&recipe, work->selection->gpu, NULL, &dry)) return false;
-    const dlo_key key = dlo_call_key(&dry.call);
     const bool fits = (int64_t)dry.bytes <= work->room_bytes &&
                       dlo_call_bytes(&dry.call) <= work->scope->most_bytes;
-    if (fits && !has_bucket(work, key) && !append(work, &recipe, key)) return false;
+    if (fits && !append(work->plan, &recipe, dlo_call_key(&dry.call), true)) return false;
   }
   return true;
 }
 
-static bool add_shape(planner *work, const dlo_recipe *recipe) {
-  dlo_case dry;
-  if (!dlo_make_case(recipe, work->selection->gpu, NULL, &dry)) return false;
-  if (dry.call.empty) return dlo_fail("its results are empty, so there is nothing to time");
-  if (dry.bytes > (size_t)work->room_bytes) {
-    return dlo_fail("it takes %.1f GB; this device's memory allows checking %.1f GB",
-                    1e-9 * (double)dry.bytes, 1e-9 * (double)work->room_bytes);
-  }
-  return append(work, recipe, dlo_call_key(&dry.call));
-}
-
 static bool add_shapes(planner *work, dlo_recipe recipe) {
-  for (const char *const *spec = work->selection->shapes; *spec != NULL; ++spec) {
+  const dlo_plan_filter *selection = work->selection;
+  for (const char *const *spec = selection->shapes; *spec != NULL; ++spec) {
     recipe.spec = *spec;
-    if (!add_shape(work, &recipe)) {
+    dlo_case dry;
+    if (!make_tunable(&recipe, selection->gpu, selection->only_named ? INT64_MAX : work->room_bytes,
+                      &dry) ||
+        !append(work->plan, &recipe, dlo_call_key(&dry.call), false)) {
       return dlo_fail("shape \"%.80s\" does not suit %s: %s", *spec, recipe.op->name,
                       dlo_failure());
     }
@@ -145,17 +142,34 @@ bool dlo_make_plan(const dlo_plan_filter *selection, dlo_plan *plan) {
        ok && *op != NULL; ++op) {
     ok = add_op(&work, *op);
   }
-  free(work.keys);
   if (ok && plan->count == 0) ok = dlo_fail("no sample fits the given dtypes and this device");
-  if (!ok) {
-    free(plan->problems);
-    *plan = (dlo_plan){0};
-  }
+  if (!ok) dlo_free_plan(plan);
   return ok;
 }
 
-dlo_problem_text dlo_describe_problem(const dlo_recipe *recipe) {
-  dlo_problem_text problem;
+void dlo_interleave_plan(dlo_plan *plan) {
+  dlo_planned *problems = plan->problems;
+  for (int placed = 0; placed < plan->count;) {
+    const dlo_op *last = NULL;
+    for (int i = placed; i < plan->count; ++i) {
+      const dlo_planned next = problems[i];
+      if (next.recipe.op == last) continue;
+      last = next.recipe.op;
+      memmove(&problems[placed + 1], &problems[placed], (i - placed) * sizeof next);
+      problems[placed++] = next;
+    }
+  }
+}
+
+void dlo_free_plan(dlo_plan *plan) {
+  for (int i = 0; i < plan->spec_count; ++i) free(plan->specs[i]);
+  free(plan->specs);
+  free(plan->problems);
+  *plan = (dlo_plan){0};
+}
+
+dlo_spec_text dlo_describe_problem(const dlo_recipe *recipe) {
+  dlo_spec_text problem;
   if (recipe->inputs == DLO_VIEW_CONTIGUOUS) {
     snprintf(problem.text, sizeof problem.text, "%s", recipe->spec);
   } else {

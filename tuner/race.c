@@ -3,16 +3,26 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "dlpack_ops/config.h"
 #include "kernels/error.h"
 
 // Each stage has one more round before these, to warm up.
 enum { SCREENING_ROUNDS = 2, FINAL_ROUNDS = 9 };
-enum { MOST_CALLS = 4096 };
+enum { MOST_CALLS = 4096, MOST_FINALS = 5 };
+
+const dlo_finalists dlo_brief_final = {.fastest = 4, .within = 1.1, .brief = true};
+const dlo_finalists dlo_exhaustive_final = {.fastest = INT32_MAX, .within = 1.5};
 
 // The screening drops a lane that takes this many times as long as the best, plus this allowance
 // for a first run.
 static const double hopeless_ratio = 2;
 static const double hiccup_us = 100;
+
+// The bar of a brief race, once a lane has had a round to warm up.
+static const double brief_ratio = 1.15;
+
+// How far a steady median may lie above the least time, in resolutions of the stopwatch.
+static const double steady_resolutions = 5;
 
 // How much longer than the default a candidate may take on other data.
 static const double fragile_ratio = 1.25;
@@ -22,6 +32,7 @@ typedef struct {
   const dlo_ring *ring;
   dlo_candidate *candidates;
   dlo_lane *lanes;
+  bool brief;
 } race;
 
 static int compare(double a, double b) { return (a > b) - (a < b); }
@@ -56,7 +67,9 @@ static bool screen(const race *run, int count) {
       best_us = fmin(best_us, run->lanes[i].us);
     }
     for (int i = 0; i < count; ++i) {
-      const double bar_us = hopeless_ratio * best_us + hiccup_us / run->lanes[i].calls;
+      const double bar_us = run->brief && round > 0
+                                ? brief_ratio * best_us
+                                : hopeless_ratio * best_us + hiccup_us / run->lanes[i].calls;
       run->lanes[i].dropped = run->candidates[i].median_us > bar_us;
     }
   }
@@ -68,8 +81,14 @@ static int select_finalists(dlo_candidate *candidates, int count, dlo_finalists 
   rank(candidates, count);
   int selected = 0;
   for (int i = 0; i < count; ++i) {
-    candidates[i].finalist = i == 0 || i < finalists.fastest || candidates[i].is_default ||
+    const bool is_close = finalists.within == 0 ||
+                          candidates[i].median_us <= finalists.within * candidates[0].median_us;
+    candidates[i].finalist = i == 0 || (i < finalists.fastest && is_close) ||
+                             candidates[i].is_default ||
                              (finalists.each_variant && dlo_leads_its_variant(candidates, i));
+    for (int j = 0; j < finalists.required_count; ++j) {
+      candidates[i].finalist |= dlo_same_config(&candidates[i].config, &finalists.required[j]);
+    }
     selected += candidates[i].finalist;
   }
   rank(candidates, count);
@@ -79,7 +98,8 @@ static int select_finalists(dlo_candidate *candidates, int count, dlo_finalists 
 // The finalists take turns, so that a drift of the clocks falls on all alike. They make the same
 // number of calls, and so share the cost of timing evenly.
 static bool run_final(const race *run, int count, double (*samples)[FINAL_ROUNDS]) {
-  const double calls = ceil(run->watch->precise_span_us / run->candidates[0].median_us);
+  const double calls =
+      ceil(run->watch->precise_span_us / (run->brief ? 2 : 1) / run->candidates[0].median_us);
   for (int i = 0; i < count; ++i) {
     run->lanes[i] =
         (dlo_lane){.config = run->candidates[i].config, .calls = (int)fmin(calls, MOST_CALLS)};
@@ -93,6 +113,7 @@ static bool run_final(const race *run, int count, double (*samples)[FINAL_ROUNDS
     double *sorted = samples[i];
     qsort(sorted, FINAL_ROUNDS, sizeof *sorted, by_value);
     run->candidates[i].median_us = sorted[FINAL_ROUNDS / 2];
+    run->candidates[i].least_us = sorted[0];
     run->candidates[i].spread_us = sorted[3 * FINAL_ROUNDS / 4] - sorted[FINAL_ROUNDS / 4];
   }
   rank(run->candidates, count);
@@ -101,12 +122,17 @@ static bool run_final(const race *run, int count, double (*samples)[FINAL_ROUNDS
 
 bool dlo_race(dlo_stopwatch *watch, const dlo_ring *ring, dlo_finalists finalists,
               dlo_candidate *candidates, int count) {
-  const race run = {watch, ring, candidates, calloc((size_t)count, sizeof(dlo_lane))};
+  const race run = {watch, ring, candidates, calloc((size_t)count, sizeof(dlo_lane)),
+                    finalists.brief};
   double (*samples)[FINAL_ROUNDS] = calloc((size_t)count, sizeof *samples);
   bool ok = run.lanes != NULL && samples != NULL;
   if (!ok) dlo_fail("out of memory");
-  ok = ok && screen(&run, count) &&
-       run_final(&run, select_finalists(candidates, count, finalists), samples);
+  ok = ok && screen(&run, count);
+  const int selected = ok ? select_finalists(candidates, count, finalists) : 0;
+  for (int final = 0; ok && final < MOST_FINALS; ++final) {
+    ok = run_final(&run, selected, samples);
+    if (dlo_is_steady(watch, candidates, count)) break;
+  }
   free(run.lanes);
   free(samples);
   return ok;
@@ -146,6 +172,13 @@ const dlo_candidate *dlo_pick_winner(const dlo_stopwatch *watch, const dlo_candi
   const double noise_us =
       fmax(watch->resolution * standard->median_us, fastest->spread_us + standard->spread_us);
   return standard->median_us - fastest->median_us > noise_us ? fastest : standard;
+}
+
+bool dlo_is_steady(const dlo_stopwatch *watch, const dlo_candidate *candidates, int count) {
+  const double most_ratio = 1 + steady_resolutions * watch->resolution;
+  const dlo_candidate *standard = dlo_find_default(candidates, count);
+  return candidates->median_us <= most_ratio * candidates->least_us &&
+         (standard == NULL || standard->median_us <= most_ratio * standard->least_us);
 }
 
 bool dlo_leads_its_variant(const dlo_candidate *candidates, int index) {

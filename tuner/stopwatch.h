@@ -34,6 +34,8 @@ struct dlo_stopwatch {
   bool (*prepare)(dlo_stopwatch *self, const dlo_ring *ring, dlo_lane *lanes, int count);
   // Times each prepared lane once, in order.
   bool (*round)(dlo_stopwatch *self, const dlo_ring *ring, dlo_lane *lanes, int count);
+  // False if other work is taking turns on the device. May be NULL.
+  bool (*is_alone)(dlo_stopwatch *self);
   void (*destroy)(dlo_stopwatch *self);
 };
 

@@ -89,8 +89,9 @@ static bool prepare(dlo_stopwatch *self, const dlo_ring *ring, dlo_lane *lanes, 
   bool ok = reserve_tracks(watch, count);
   for (int i = 0; ok && i < count; ++i) {
     const int calls = lanes[i].calls;
-    lanes[i].calls = (int)(turns_suffice(ring, calls) ? dlo_round_up(calls, ring->count)
-                                                      : dlo_clamp(calls, LEAST_CALLS, ring->count));
+    lanes[i].calls =
+        (int)(turns_suffice(ring, calls) ? dlo_round_up(calls, ring->count)
+                                         : dlo_min(dlo_max(calls, LEAST_CALLS), ring->count));
     ok = capture(watch, ring, &lanes[i], &watch->tracks[i].graph);
   }
   return ok;
@@ -148,6 +149,39 @@ static bool measure_copy(gpu_stopwatch *watch) {
   return ok;
 }
 
+static bool time_sweeps(gpu_stopwatch *watch, int count, double *us) {
+  const track *timed = &watch->tracks[0];
+  CUstream stream = watch->stream;
+  // The first keeps the GPU from waiting for the host.
+  bool ok = CUDA(cuMemsetD8Async, watch->sweeper, 0, watch->sweeper_bytes, stream) &&
+            CUDA(cuEventRecord, timed->start, stream);
+  for (int i = 0; ok && i < count; ++i)
+    ok = CUDA(cuMemsetD8Async, watch->sweeper, 0, watch->sweeper_bytes, stream);
+  return ok && CUDA(cuEventRecord, timed->stop, stream) && CUDA(cuStreamSynchronize, stream) &&
+         read_track(watch, timed, us);
+}
+
+// Programs share a GPU in turns of a few milliseconds. Short work fits in one, and long work waits.
+static bool is_alone(dlo_stopwatch *self) {
+  enum { SHORT_SWEEPS = 4, SHORT_TRIES = 8, LONG_US = 20000, LONG_TRIES = 3 };
+  static const double least_share = 0.8;
+  gpu_stopwatch *watch = (gpu_stopwatch *)self;
+  double sweep_us = INFINITY;
+  double us = 0;
+  for (int i = 0; i < SHORT_TRIES; ++i) {
+    if (!time_sweeps(watch, SHORT_SWEEPS, &us)) return false;
+    sweep_us = fmin(sweep_us, us / SHORT_SWEEPS);
+  }
+  const int sweeps = (int)ceil(LONG_US / sweep_us);
+  for (int i = 0; i < LONG_TRIES; ++i) {
+    if (!time_sweeps(watch, sweeps, &us)) return false;
+    if (sweeps * sweep_us >= least_share * us) return true;
+  }
+  return dlo_fail(
+      "the GPU is busy: other work takes about %.0f%% of its time, so timings would be noise",
+      100 * (1 - sweeps * sweep_us / us));
+}
+
 static void destroy(dlo_stopwatch *self) {
   gpu_stopwatch *watch = (gpu_stopwatch *)self;
   release_graphs(watch);
@@ -172,6 +206,7 @@ dlo_stopwatch *dlo_gpu_stopwatch(const dlo_gpu *gpu, void *stream) {
                .resolution = 0.01,
                .prepare = prepare,
                .round = run_round,
+               .is_alone = is_alone,
                .destroy = destroy},
       .driver = dlo_cuda_driver(),
       .stream = stream,

@@ -26,7 +26,7 @@ static dlo_db_status store(dlo_db *db, const dlo_device_model *device, const dlo
   const dlo_op *op = outcome->call->op;
   const dlo_db_timing *winner = &timings[outcome->winner - outcome->candidates];
   const dlo_key_text key = dlo_format_key(dlo_call_key(outcome->call));
-  const dlo_problem_text problem = dlo_describe_problem(outcome->recipe);
+  const dlo_spec_text problem = dlo_describe_problem(outcome->recipe);
   const dlo_db_row row = {
       .device = device->name,
       .compute_capability = device->compute_capability,
@@ -45,8 +45,10 @@ static dlo_db_status store(dlo_db *db, const dlo_device_model *device, const dlo
       .spread_us = winner->spread_us,
       .default_config = texts[outcome->standard - outcome->candidates],
       .default_us = outcome->standard->median_us,
+      .timings = timings,
+      .timing_count = outcome->candidate_count,
   };
-  return dlo_db_store(db, &row, timings, outcome->candidate_count);
+  return dlo_db_store(db, &row);
 }
 
 dlo_db_status dlo_store_outcome(dlo_db *db, const dlo_device_model *device,

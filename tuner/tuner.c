@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "dlpack_ops/config.h"
 #include "kernels/error.h"
+#include "tuner/memory.h"
 
 // A ring covers the cache this many times, since no cache evicts strictly the oldest line.
 enum { CACHE_COVER = 3, MOST_COPIES = 128 };
@@ -15,6 +15,8 @@ struct dlo_tuner {
   dlo_device_model device;
   dlo_checker *checker;
   dlo_stopwatch *watch;
+  int64_t ring_bytes;  // The most for the copies of a problem.
+  int64_t case_bytes;  // Of one copy, with its scratch.
   dlo_outcome outcome;
   // Each has room for all configs of any op.
   dlo_config *configs;
@@ -48,7 +50,9 @@ static bool set_up(dlo_tuner *tuner, const dlo_gpu *gpu) {
   if (tuner->checker == NULL) return false;
   tuner->watch = gpu != NULL ? dlo_gpu_stopwatch(gpu, dlo_checker_stream(tuner->checker))
                              : dlo_cpu_stopwatch();
-  return tuner->watch != NULL;
+  if (tuner->watch == NULL || !dlo_find_free_bytes(gpu, &tuner->ring_bytes)) return false;
+  tuner->ring_bytes /= 3;
+  return true;
 }
 
 dlo_tuner *dlo_tuner_create(const dlo_gpu *gpu) {
@@ -78,9 +82,14 @@ const dlo_device_model *dlo_tuner_device(const dlo_tuner *tuner) { return &tuner
 
 dlo_stopwatch *dlo_tuner_stopwatch(const dlo_tuner *tuner) { return tuner->watch; }
 
+bool dlo_tuner_has_device_alone(dlo_tuner *tuner) {
+  return tuner->watch->is_alone == NULL || tuner->watch->is_alone(tuner->watch);
+}
+
 const dlo_call *dlo_tuner_load(dlo_tuner *tuner, const dlo_recipe *recipe) {
   const dlo_case *loaded = dlo_checker_load(tuner->checker, recipe);
   if (loaded == NULL) return NULL;
+  tuner->case_bytes = (int64_t)loaded->bytes;
   const int64_t bytes = dlo_call_bytes(&loaded->call);
   tuner->outcome = (dlo_outcome){
       .recipe = recipe,
@@ -93,10 +102,6 @@ const dlo_call *dlo_tuner_load(dlo_tuner *tuner, const dlo_recipe *recipe) {
   return &loaded->call;
 }
 
-static bool same_config(const dlo_config *a, const dlo_config *b) {
-  return a->variant == b->variant && memcmp(a->param, b->param, sizeof a->param) == 0;
-}
-
 // Sorts the first `count` configs into candidates and failures.
 static bool check(dlo_tuner *tuner, int count) {
   if (!dlo_checker_verify(tuner->checker, tuner->configs, count, tuner->verdicts)) return false;
@@ -107,7 +112,7 @@ static bool check(dlo_tuner *tuner, int count) {
     const dlo_config *config = &tuner->configs[i];
     if (tuner->verdicts[i].passed) {
       tuner->candidates[outcome->candidate_count++] =
-          (dlo_candidate){.config = *config, .is_default = same_config(config, &standard)};
+          (dlo_candidate){.config = *config, .is_default = dlo_same_config(config, &standard)};
     } else {
       tuner->failures[outcome->failure_count++] = (dlo_failed_config){*config, tuner->verdicts[i]};
     }
@@ -118,8 +123,9 @@ static bool check(dlo_tuner *tuner, int count) {
 static bool make_ring(dlo_tuner *tuner, dlo_ring *ring) {
   const int64_t needed =
       dlo_ceil_div(CACHE_COVER * tuner->watch->cache_bytes, tuner->outcome.bytes);
-  ring->outgrows_cache = needed <= MOST_COPIES;
-  ring->count = (int)dlo_clamp(needed, 1, MOST_COPIES);
+  const int64_t most = dlo_clamp(tuner->ring_bytes / tuner->case_bytes, 1, MOST_COPIES);
+  ring->outgrows_cache = needed <= most;
+  ring->count = (int)dlo_clamp(needed, 1, most);
   ring->cases = dlo_checker_copy(tuner->checker, ring->count);
   return ring->cases != NULL;
 }
@@ -137,6 +143,7 @@ static const dlo_outcome *check_and_race(dlo_tuner *tuner, int count, dlo_finali
   }
   outcome->standard = dlo_find_default(tuner->candidates, passed);
   outcome->winner = dlo_pick_winner(tuner->watch, tuner->candidates, passed);
+  outcome->steady = dlo_is_steady(tuner->watch, tuner->candidates, passed);
   return outcome;
 }
 
@@ -148,7 +155,7 @@ const dlo_outcome *dlo_tuner_sweep(dlo_tuner *tuner, dlo_finalists finalists) {
   for (dlo_config config = {0}; dlo_next_config(call->op, call->gpu != NULL, &config);) {
     if (!dlo_config_supported(call, &config)) continue;
     tuner->configs[count++] = config;
-    has_default |= same_config(&config, &standard);
+    has_default |= dlo_same_config(&config, &standard);
   }
   if (has_default) return check_and_race(tuner, count, finalists);
   char text[DLO_CONFIG_TEXT_BYTES];

@@ -22,6 +22,9 @@ const dlo_device_model *dlo_tuner_device(const dlo_tuner *tuner);
 
 dlo_stopwatch *dlo_tuner_stopwatch(const dlo_tuner *tuner);
 
+// False after dlo_fail if other work is taking turns on the GPU.
+bool dlo_tuner_has_device_alone(dlo_tuner *tuner);
+
 typedef struct {
   dlo_config config;
   dlo_verdict verdict;
@@ -40,6 +43,7 @@ typedef struct {
   int failure_count;
   const dlo_candidate *standard;  // The default; NULL if it failed or did not take part.
   const dlo_candidate *winner;    // NULL if all failed.
+  bool steady;                    // If not, its times are noise.
 } dlo_outcome;
 
 // Makes the problem, which must not be empty, the current one. The recipe is in use until the next.

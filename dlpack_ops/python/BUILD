@@ -10,6 +10,7 @@ cc_binary(
         "exports.lds",
         "//dlpack_ops",
         "//dlpack_ops/xla",
+        "//tuner",
         "@python//:headers",
     ],
 )

@@ -4,6 +4,7 @@
 #include "dlpack_ops/python/launch.h"
 #include "dlpack_ops/python/reflect.h"
 #include "dlpack_ops/python/torch.h"
+#include "dlpack_ops/python/tuning.h"
 
 #include "dlpack_ops/choice.h"
 #include "dlpack_ops/dtype.h"
@@ -95,18 +96,26 @@ static PyObject *route(dlo_py_request *request) {
                                PyTuple_GetSlice(request->arguments, 0, inputs), request->out);
 }
 
-static PyObject *explain_choice(dlo_py_request *request) {
-  dlo_call *call = &request->call;
-  call->dry = true;
+static bool lower_dry(dlo_py_request *request) {
+  request->call.dry = true;
+  return dlo_py_bind(request) && dlo_py_check(dlo_lower(&request->call));
+}
+
+static PyObject *describe_choice(const dlo_call *call) {
   dlo_config config;
   dlo_query query;
-  if (!dlo_py_bind(request) || !dlo_py_check(dlo_lower(call)) ||
-      !dlo_py_check(dlo_choose(call, NULL, NULL, &config, &query))) {
-    return NULL;
-  }
+  if (!dlo_py_check(dlo_choose(call, NULL, NULL, &config, &query))) return NULL;
   // The reason may hold a path, which need not be UTF-8.
   return Py_BuildValue("{sssssssN}", "variant", query.variant, "config", query.config, "source",
                        query.source, "reason", PyUnicode_DecodeFSDefault(query.reason));
+}
+
+static PyObject *explain_request(dlo_py_request *request) {
+  return lower_dry(request) ? describe_choice(&request->call) : NULL;
+}
+
+static PyObject *tune_request(dlo_py_request *request) {
+  return lower_dry(request) && dlo_py_tune(&request->call) ? describe_choice(&request->call) : NULL;
 }
 
 static PyObject *serve(PyObject *(*handle)(dlo_py_request *), PyObject *const *args,
@@ -130,7 +139,12 @@ static PyObject *execute(PyObject *module, PyObject *const *args, Py_ssize_t cou
 
 static PyObject *explain(PyObject *module, PyObject *const *args, Py_ssize_t count) {
   (void)module;
-  return serve(explain_choice, args, count);
+  return serve(explain_request, args, count);
+}
+
+static PyObject *tune(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+  (void)module;
+  return serve(tune_request, args, count);
 }
 
 static PyObject *configure(PyObject *module, PyObject *args) {
@@ -146,6 +160,10 @@ static PyMethodDef methods[] = {
     {"call", FAST(call)},
     {"execute", FAST(execute)},
     {"explain", FAST(explain)},
+    {"tune", FAST(tune)},
+    {"rows", dlo_py_rows, METH_NOARGS},
+    {"reload", dlo_py_reload, METH_NOARGS},
+    {"pin", dlo_py_pin, METH_VARARGS},
     {"describe", FAST(dlo_py_describe)},
     {"registry", dlo_py_registry, METH_NOARGS},
     {"configure", configure, METH_VARARGS},

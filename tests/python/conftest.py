@@ -17,6 +17,7 @@ pytest.register_assert_rewrite("cases", "frameworks")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a GPU and the GPU builds of the frameworks")
+    config.addinivalue_line("markers", "alone: times the GPU, so no other test may be using it")
 
 
 def pytest_runtest_setup(item):

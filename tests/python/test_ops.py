@@ -14,7 +14,13 @@ from dlpack_ops._registry import OPS
 
 
 def test_every_public_op_has_a_case():
-    assert {case.op for case in EVERY_CASE} == set(dlo.__all__) - {"explain"}
+    assert {case.op for case in EVERY_CASE} == set(dlo.__all__) - {
+        "explain",
+        "pin",
+        "query",
+        "reload",
+        "tune",
+    }
 
 
 @over(one_per_op(EVERY_CASE))

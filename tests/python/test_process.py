@@ -93,6 +93,7 @@ TUNED_CALL = """
     ("device", "problems"),
     [("cpu", []), pytest.param("cuda:0", ["--shape=256x1024"], marks=pytest.mark.gpu)],
 )
+@pytest.mark.alone
 def test_tuned_config_is_used(device, problems, tmp_path, monkeypatch):
     monkeypatch.setenv("DLPACK_OPS_DB", str(tmp_path / "tuning.db"))
     tune = ["dlpack-ops", "tune", "--quick", "--op=chebyshev", f"--device={device}", *problems]

@@ -1,5 +1,6 @@
 #include "dlpack_ops/choice.h"
 
+#include <atomic>
 #include <thread>
 #include <vector>
 
@@ -80,6 +81,50 @@ TEST_F(ChoiceTest, OverridesComeBeforeTheDatabase) {
   unsetenv("DLPACK_OPS_CONFIG");
   EXPECT_STREQ(query.source, "user");
   EXPECT_THAT(query.reason, HasSubstr("DLPACK_OPS_CONFIG was passed over"));
+}
+
+TEST_F(ChoiceTest, PinsNameOpsAndFallBackToTheHeuristic) {
+  const DryCall call("chebyshev", "4096x64");
+  const DryCall other("sum", "4096x64");
+  Store(call, "cpu threads=1");
+  const Context context = ReadContext();
+  const auto choice = [&](const DryCall &of) {
+    const dlo_query query = ExplainIn(context.get(), of.get());
+    return std::string(query.source) + " " + query.config;
+  };
+  ASSERT_EQ(dlo_context_pin(context.get(), " sum : cpu threads=256 ;\r\n"), DLO_OK);
+  EXPECT_EQ(choice(other), "override cpu threads=256");
+  EXPECT_EQ(choice(call), "user cpu threads=1");
+  ASSERT_EQ(dlo_context_pin(context.get(), "sum: cpu threads=2; heuristic"), DLO_OK);
+  EXPECT_EQ(choice(other), "override cpu threads=2");
+  EXPECT_EQ(choice(call), "override cpu threads=8");
+  for (const char *bad : {"sun: heuristic", "sum: cpu threads=3", "nonsense"}) {
+    EXPECT_EQ(dlo_context_pin(context.get(), bad), DLO_ERROR_VALUE) << bad;
+  }
+  EXPECT_EQ(choice(other), "override cpu threads=2");
+  ASSERT_EQ(dlo_context_pin(context.get(), nullptr), DLO_OK);
+  EXPECT_EQ(choice(call), "user cpu threads=1");
+}
+
+TEST_F(ChoiceTest, AReloadWhileThreadsChooseBringsTheNewRows) {
+  const DryCall call("chebyshev", "4096x64");
+  const Context context = ReadContext();
+  std::atomic<bool> done = false;
+  std::thread chooser([&] {
+    while (!done) EXPECT_STREQ(ExplainIn(context.get(), call.get()).variant, "cpu");
+  });
+  for (const std::string config : {"cpu threads=1", "cpu threads=3", "cpu threads=1"}) {
+    Store(call, config);
+    EXPECT_EQ(dlo_context_reload(context.get()), DLO_OK);
+    EXPECT_STREQ(ExplainIn(context.get(), call.get()).source,
+                 config == "cpu threads=1" ? "user" : "heuristic");
+  }
+  WriteFile(path_, "a page of notes");
+  EXPECT_EQ(dlo_context_reload(context.get()), DLO_ERROR_DATABASE);
+  EXPECT_THAT(dlo_last_error(), HasSubstr("is not a tuning database"));
+  EXPECT_STREQ(ExplainIn(context.get(), call.get()).source, "user");
+  done = true;
+  chooser.join();
 }
 
 TEST_F(ChoiceTest, ARowEditedToAnImpossibleConfigIsNeverChosen) {

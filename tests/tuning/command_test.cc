@@ -1,76 +1,15 @@
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-
 #include <filesystem>
-#include <vector>
 
-#include "tests/tuning/fixture.h"
+#include "tests/tuning/command.h"
 
 namespace {
 
 using ::testing::ContainsRegex;
 using ::testing::StartsWith;
-using Words = std::vector<std::string>;
-
-struct Result {
-  int status;
-  std::string out, err;
-};
-
-std::vector<char *> Pointers(Words &words) {
-  std::vector<char *> pointers(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
-  return pointers;
-}
-
-class CommandTest : public TuningTest {
- protected:
-  // The command sees no GPU and no variables but these.
-  Result RunWith(Words environment, Words words) const {
-    words.insert(words.begin(), "tools/cli/dlpack-ops");
-    environment.emplace_back("CUDA_VISIBLE_DEVICES=");
-    const std::string out = folder_ + "/out";
-    const std::string err = folder_ + "/err";
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, 1, out.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addopen(&files, 2, err.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    pid_t child = 0;
-    int status = -1;
-    if (posix_spawn(&child, words[0].c_str(), &files, nullptr, Pointers(words).data(),
-                    Pointers(environment).data()) == 0) {
-      waitpid(child, &status, 0);
-    }
-    posix_spawn_file_actions_destroy(&files);
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, ReadFile(out), ReadFile(err)};
-  }
-
-  Result Run(const Words &words) const { return RunWith({"DLPACK_OPS_DB=" + path_}, words); }
-
-  std::string Output(const Words &words) const {
-    const Result result = Run(words);
-    EXPECT_EQ(result.status, 0) << result.err;
-    return result.out;
-  }
-
-  // The words of a command on one small problem.
-  static Words Small(Words words) {
-    words.insert(words.end(), {"--op", "lazy_kbest", "--dtype", "float32", "--shape", "64x96 k=8"});
-    return words;
-  }
-
-  // Evaluates an expression of `json` with SQLite's parser.
-  std::string FromJson(const std::string &json, const std::string &expression) const {
-    const std::unique_ptr<char, void (*)(void *)> query(
-        sqlite3_mprintf("SELECT %s FROM (SELECT %Q AS json)", expression.c_str(), json.c_str()),
-        sqlite3_free);
-    return Sql(query.get());
-  }
-};
 
 TEST_F(CommandTest, EveryCommandHasHelp) {
-  for (const std::string command : {"info", "tune", "query", "bench"}) {
+  for (const std::string command :
+       {"info", "tune", "query", "explain", "report", "bench", "assess", "merge", "export"}) {
     EXPECT_THAT(Output({"--help"}), HasSubstr("  " + command));
     EXPECT_THAT(Output({command, "--help"}), StartsWith("usage: dlpack-ops " + command));
   }
@@ -101,6 +40,14 @@ TEST_F(CommandTest, RefusalsNameTheCauseAndWriteNothing) {
       {{"tune", "--op", "sum", "--shape", "1000000x1000000"}, "memory"},
       {{"tune", "--op", "sum", "--shape", "4294967296x4294967296"}, "does not suit"},
       {{"tune", "--op", "lazy_kbest", "--shape", "4x4 k=5"}, "k is 5"},
+      {{"tune", "--budget", "0"}, "expected seconds above 0"},
+      {{"tune", "--budget", "2m"}, "expected seconds above 0"},
+      {{"tune", "--recorded", "--quick"}, "--recorded takes no"},
+      {{"tune", "--op", "sum", "--shape", "4x4 strides=x:1"}, "x needs 2 strides"},
+      {{"tune", "--op", "sum", "--shape", "4x4 offset=x:16"}, "is not a setting"},
+      {{"explain", "--op", "sum"}, "needs --op and --shape"},
+      {{"assess", "--count", "0"}, "expected 1 to"},
+      {{"merge"}, "needs a FILE"},
       {{"bench", "--candidates", "0"}, "expected 1 to"},
       {{"query", "--json", "--csv"}, "both"},
   };
@@ -139,6 +86,80 @@ TEST_F(CommandTest, WhatTuneStoresTheOthersSee) {
   Sql("UPDATE configs SET source_hash = 'older'");
   EXPECT_THAT(Output({"info"}), ContainsRegex("lazy_kbest +0 +1 +0\n"));
   EXPECT_THAT(Output({"query"}), HasSubstr("stale"));
+}
+
+TEST_F(CommandTest, TuneRedoesOnlyWhatIsMissingOrStale) {
+  const Words tune = {"tune", "--op", "has_element", "--quick"};
+  EXPECT_THAT(Output(tune), HasSubstr("Stored 3 of 3"));
+  const std::string times = Sql("SELECT group_concat(tuned_at) FROM configs");
+  EXPECT_THAT(Output(tune), StartsWith("3 of 3 problems are tuned already"));
+  EXPECT_EQ(Sql("SELECT group_concat(tuned_at) FROM configs"), times);
+  Sql("DELETE FROM configs WHERE id = 1; UPDATE configs SET source_hash = 'older' WHERE id = 2");
+  EXPECT_THAT(Output(tune), ContainsRegex("^1 of 3 .*Stored 2 of 2"));
+  EXPECT_THAT(Output({"tune", "--op", "has_element", "--quick", "--again"}),
+              HasSubstr("Stored 3 of 3"));
+}
+
+TEST_F(CommandTest, AnExhaustiveRunRedoesARowWhoseRivalMissedTheFinal) {
+  Output(Small({"tune"}));
+  Sql("UPDATE timings SET finalist = 1");
+  EXPECT_THAT(Output(Small({"tune", "--exhaustive"})), HasSubstr("tuned already"));
+  Sql("UPDATE timings SET finalist = 0");
+  EXPECT_THAT(Output(Small({"tune"})), HasSubstr("tuned already"));
+  EXPECT_THAT(Output(Small({"tune", "--exhaustive"})), HasSubstr("Stored 1 of 1"));
+}
+
+TEST_F(CommandTest, ANamedShapeReplacesAnotherOfItsBucket) {
+  Store(DryCall("lazy_kbest", "64x96 k=8"), "cpu threads=1");
+  EXPECT_THAT(Output(Small({"tune"})), HasSubstr("Stored 1 of 1"));
+  EXPECT_EQ(Sql("SELECT group_concat(problem) FROM configs"), "64x96 k=8");
+}
+
+TEST_F(CommandTest, ASpentBudgetStartsNoProblem) {
+  EXPECT_THAT(Output({"tune", "--budget", "1e-9"}),
+              ContainsRegex("Stored 0 of .*goes on with the rest"));
+}
+
+TEST_F(CommandTest, ExplainGivesTheRunnersUpAndWhyRowsWerePassedOver) {
+  Store(DryCall("chebyshev", "4096x32"), "cpu threads=3");
+  Store(DryCall("chebyshev", "4096x256"), "cpu threads=1");
+  Store(DryCall("chebyshev", "4096x64"), "cpu threads=1");
+  Sql("UPDATE configs SET source_hash = 'older' WHERE id = 3");
+  Store(DryCall("chebyshev", "4096x128"), "cpu threads=1");
+  const std::string text = Output({"explain", "--op", "chebyshev", "--shape", "4096x64"});
+  for (const char *part :
+       {"config  cpu threads=1\nsource  user\nreason  tuned for a nearby", "<=32 [^\n]*invalid",
+        "<=64 [^\n]*stale", "<=128 [^\n]*chosen", "<=256 [^\n]*another row is nearer",
+        "final\nanother +3.00 [^\n]*screening"}) {
+    EXPECT_THAT(text, ContainsRegex(part));
+  }
+  EXPECT_THAT(Output({"explain", "--op", "sum", "--shape", "1000000x1000000"}),
+              HasSubstr("source  heuristic"));
+}
+
+TEST_F(CommandTest, TheReportPlotsEachRowAndNeedsNoOtherFile) {
+  EXPECT_EQ(Run({"report"}).status, 1);
+  Store(DryCall("chebyshev", "4096x64", DLO_F32, &kImaginaryGpu),
+        "rows threads=128 vector=16 items=4 split=1");
+  Sql("UPDATE configs SET device = '<script>&', problem = '</span><img src=x>', default_config = "
+      "problem;"
+      "UPDATE timings SET variant = '<script>' WHERE NOT finalist");
+  const std::string page = Output({"report"});
+  for (const char *part : {"time against threads", "time against vector", ">1.50×<", ">50%<",
+                           "&#60;script&#62;&#38; (compute"}) {
+    EXPECT_THAT(page, HasSubstr(part));
+  }
+  EXPECT_THAT(page, Not(ContainsRegex("<script|<img|<link|http")));
+}
+
+TEST_F(CommandTest, AssessComparesTheChoicesWithTheBestOnNewShapes) {
+  const Words assess = {"assess", "--op", "has_element", "--quick", "--count", "3", "--json"};
+  const std::string json = Output(assess);
+  EXPECT_EQ(FromJson(json, "json_array_length(json)"), "3");
+  EXPECT_EQ(FromJson(json, "json ->> '$[2].looked_up' >= 1"), "1");
+  const std::string problem = FromJson(json, "json ->> '$[2].problem'");
+  EXPECT_THAT(problem, ContainsRegex("^[0-9]+"));
+  EXPECT_EQ(FromJson(Output(assess), "json ->> '$[2].problem'"), problem);
 }
 
 TEST_F(CommandTest, AViewIsTunedUnderItsOwnLayout) {

@@ -66,7 +66,7 @@ TEST_F(DatabaseTest, ReadingCreatesNothing) {
 TEST_F(DatabaseTest, TheFirstWriteCreatesFoldersAndAVersionedFile) {
   path_ = folder_ + "/a/b/tuning.db";
   Store(call_, "cpu threads=1");
-  EXPECT_EQ(Sql("PRAGMA user_version"), "1");
+  EXPECT_EQ(Sql("PRAGMA user_version"), "2");
   EXPECT_EQ(Sql("PRAGMA application_id"), std::to_string(0x444c4f54));
   EXPECT_EQ(Sql("PRAGMA journal_mode"), "delete");
   EXPECT_STREQ(Explain(call_.get()).source, "user");
@@ -133,7 +133,7 @@ TEST_F(DatabaseTest, StaleRowsAreKeptButNotUsed) {
 
 TEST_F(DatabaseTest, ANewerFileIsLeftAlone) {
   Store(call_, "cpu threads=1");
-  Sql("PRAGMA user_version = 2");
+  Sql("PRAGMA user_version = 3");
   ExpectRefusedAndUntouched(DLO_DB_NEWER, "newer");
 }
 

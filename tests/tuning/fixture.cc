@@ -57,6 +57,8 @@ void TuningTest::Store(const DryCall &call, const std::string &config,
   const dlo_key_text key = dlo_format_key(dlo_call_key(call.get()));
   const std::string variant = config.substr(0, config.find(' '));
   const std::string parameters = config.substr(std::min(variant.size() + 1, config.size()));
+  const dlo_db_timing timings[] = {{variant.c_str(), parameters.c_str(), 2, 0.125, true},
+                                   {"another", "", 3, 0, false}};
   const dlo_db_row row = {
       .device = device.name,
       .compute_capability = device.compute_capability,
@@ -75,12 +77,12 @@ void TuningTest::Store(const DryCall &call, const std::string &config,
       .spread_us = 0.125,
       .default_config = default_config.c_str(),
       .default_us = 3,
+      .timings = timings,
+      .timing_count = 2,
   };
-  const dlo_db_timing timings[] = {{row.variant, row.parameters, 2, 0.125, true},
-                                   {"another", "", 3, 0, false}};
   dlo_db *db = nullptr;
   ASSERT_STREQ(dlo_db_open(path_.c_str(), &db).message, "");
-  EXPECT_STREQ(dlo_db_store(db, &row, timings, 2).message, "");
+  EXPECT_STREQ(dlo_db_store(db, &row).message, "");
   dlo_db_close(db);
 }
 
@@ -91,8 +93,12 @@ Context TuningTest::ReadContext() const {
 }
 
 dlo_query TuningTest::Explain(const dlo_call *call) const {
+  return ExplainIn(ReadContext().get(), call);
+}
+
+dlo_query ExplainIn(const dlo_context *context, const dlo_call *call) {
   dlo_config config;
   dlo_query query = {};
-  EXPECT_EQ(dlo_choose(call, ReadContext().get(), nullptr, &config, &query), DLO_OK);
+  EXPECT_EQ(dlo_choose(call, context, nullptr, &config, &query), DLO_OK);
   return query;
 }

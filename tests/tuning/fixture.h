@@ -36,6 +36,8 @@ class DryCall {
 // What such a call may run on.
 extern const dlo_gpu kImaginaryGpu;
 
+dlo_query ExplainIn(const dlo_context *context, const dlo_call *call);
+
 class TuningTest : public ::testing::Test {
  protected:
   void SetUp() override;

@@ -83,6 +83,23 @@ TEST_F(RaceTest, ACandidateThatFallsBehindOnOtherDataGivesWayToTheNext) {
   EXPECT_EQ(candidates_[0].median_us, 70);
 }
 
+TEST_F(RaceTest, ABriefRaceDropsSlowCandidatesSooner) {
+  EXPECT_EQ(Race({{100}, {90}, {101}, {130}}, dlo_brief_final), 1);
+  EXPECT_THAT(runs_, testing::ElementsAre(13, 13, 3, 2));
+  Race({{100}, {90}, {101}, {130}}, dlo_exhaustive_final);
+  EXPECT_THAT(runs_, testing::Each(13));
+}
+
+TEST_F(RaceTest, AnUnsteadyFinalIsRunAgainAndThenGivenUp) {
+  std::vector<double> settling = {100, 100, 100, 100, 100, 150, 150, 150, 150, 150, 150, 150, 150};
+  settling.resize(100, 100);
+  Race({settling, {120}});
+  EXPECT_TRUE(dlo_is_steady(this, candidates_.data(), 2));
+  EXPECT_EQ(candidates_[0].median_us, 100);
+  Race({{100, 150, 150, 150}, {120}});
+  EXPECT_FALSE(dlo_is_steady(this, candidates_.data(), 2));
+}
+
 TEST_F(RaceTest, ASlowDefaultAndEachVariantCanReachTheFinal) {
   EXPECT_EQ(Race({{5000}, {100}, {110}, {900}}, {1, true}), 1);
   std::vector<int> finalists;

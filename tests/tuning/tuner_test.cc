@@ -75,16 +75,32 @@ TEST_P(TunerTest, PlansCoverEveryOpWithOneProblemPerBucket) {
     ASSERT_TRUE(dlo_make_plan(&selection, &plan)) << dlo_last_error();
     std::set<const dlo_op *> ops;
     std::set<dlo_key> keys;
-    for (const dlo_recipe *recipe = plan.problems; recipe < plan.problems + plan.count; ++recipe) {
+    for (int i = 0; i < plan.count; ++i) {
+      const dlo_recipe *recipe = &plan.problems[i].recipe;
       ops.insert(recipe->op);
       keys.insert(dlo_call_key(DryCall(recipe->op->name, recipe->spec, recipe->dtype).get()));
     }
-    free(plan.problems);
     EXPECT_EQ(keys.size(), static_cast<size_t>(plan.count));
+    dlo_free_plan(&plan);
     for (const dlo_op *const *op = dlo_ops; *op != nullptr; ++op) {
       EXPECT_EQ(ops.count(*op), 1U) << (*op)->name;
     }
   }
+}
+
+TEST(PlanTest, InterleavedOpsTakeTurns) {
+  const dlo_op *const ops[] = {dlo_find_op("has_element"), dlo_find_op("chebyshev"), nullptr};
+  const char *const shapes[] = {"4x8", "400x8", "40000x8", nullptr};
+  const dlo_plan_filter filter = {.ops = ops, .shapes = shapes, .quick = true};
+  dlo_plan plan;
+  ASSERT_TRUE(dlo_make_plan(&filter, &plan)) << dlo_last_error();
+  dlo_interleave_plan(&plan);
+  ASSERT_EQ(plan.count, 6);
+  for (int i = 0; i < plan.count; ++i) {
+    EXPECT_EQ(plan.problems[i].recipe.op, ops[i % 2]);
+    EXPECT_STREQ(plan.problems[i].recipe.spec, shapes[i / 2]);
+  }
+  dlo_free_plan(&plan);
 }
 
 TEST(PlanTest, AnOpThatTakesFloatsIsTunedOnIntegersOnlyOnRequest) {
@@ -94,8 +110,8 @@ TEST(PlanTest, AnOpThatTakesFloatsIsTunedOnIntegersOnlyOnRequest) {
     dlo_plan plan;
     EXPECT_TRUE(dlo_make_plan(&filter, &plan)) << dlo_last_error();
     std::set<dlo_dtype> dtypes;
-    for (int i = 0; i < plan.count; ++i) dtypes.insert(plan.problems[i].dtype);
-    free(plan.problems);
+    for (int i = 0; i < plan.count; ++i) dtypes.insert(plan.problems[i].recipe.dtype);
+    dlo_free_plan(&plan);
     return dtypes;
   };
   EXPECT_THAT(dtypes_planned(0), testing::ElementsAre(DLO_F32, DLO_F64));

@@ -12,7 +12,7 @@
 #define MORE "\n                     "
 #define REFUSE(...) exit(cli_report(CLI_REFUSED, __VA_ARGS__))
 
-enum { MOST_CANDIDATES = 1000 };
+enum { MOST_CANDIDATES = 1000, MOST_PROBLEMS = 100000, MOST_SEED = 99999999 };
 
 static const struct {
   char key;
@@ -29,6 +29,12 @@ static const struct {
      "how the inputs lie in memory, such as contiguous (the default)," MORE
      "offset, sliced, stepped or transposed; repeatable"},
     {'q', "quick", NULL, "only a few samples of each op, in one dtype"},
+    {'r', "recorded", NULL, "the problems that programs ran with DLPACK_OPS_RECORD=1"},
+    {'x', "exhaustive", NULL, "time every config that is not far behind at full length"},
+    {'u', "budget", "SECONDS", "start no problem after this time; the ops take turns"},
+    {'a', "again", NULL, "also the problems that are tuned already"},
+    {'m', "count", "N", "how many problems to draw (default: 200)"},
+    {'e', "seed", "N", "which ones (default: 0)"},
     {'n', "candidates", "N",
      "check and time every config; show the default, the best of each" MORE
      "variant and the N best (with --csv or --json, all of them)"},
@@ -49,7 +55,8 @@ static bool takes(const cli_command *command, char key) {
 }
 
 static void print_help(const cli_command *command) {
-  printf("usage: dlpack-ops %s [OPTION...]\n\n%s\n\n", command->name, command->description);
+  printf("usage: dlpack-ops %s [OPTION...]%s\n\n%s\n\n", command->name,
+         command->takes_files ? " FILE..." : "", command->description);
   for (int i = 0; i < OPTION_COUNT; ++i) {
     if (!takes(command, options[i].key)) continue;
     char usage[32];
@@ -78,6 +85,20 @@ static int choose(const char *what, const char *given, const char *(*name)(int))
 static int read_count(const char *text) {
   const size_t digits = strspn(text, "0123456789");
   return digits > 0 && digits < 9 && text[digits] == '\0' ? (int)strtol(text, NULL, 10) : -1;
+}
+
+static int read_number(const char *option, const char *text, int least, int most) {
+  const int number = read_count(text);
+  if (number < least || number > most)
+    REFUSE("%s is \"%s\"; expected %d to %d", option, text, least, most);
+  return number;
+}
+
+static double read_seconds(const char *text) {
+  char *end = NULL;
+  const double seconds = strtod(text, &end);
+  if (*end != '\0' || !(seconds > 0)) REFUSE("--budget is \"%s\"; expected seconds above 0", text);
+  return seconds;
 }
 
 static const dlo_gpu *read_device(const char *text) {
@@ -120,6 +141,7 @@ static void apply(const cli_command *command, int key, const char *value) {
       break;
     case 'd':
       selection->gpu = read_device(value);
+      arguments.device = selection->gpu != NULL ? dlo_gpu_model(selection->gpu) : dlo_cpu_model();
       arguments.names_device = true;
       break;
     case 't':
@@ -135,10 +157,25 @@ static void apply(const cli_command *command, int key, const char *value) {
       selection->quick = true;
       break;
     case 'n':
-      arguments.candidates = read_count(value);
-      if (arguments.candidates < 1 || arguments.candidates > MOST_CANDIDATES) {
-        REFUSE("--candidates is \"%s\"; expected 1 to %d", value, MOST_CANDIDATES);
-      }
+      arguments.candidates = read_number("--candidates", value, 1, MOST_CANDIDATES);
+      break;
+    case 'r':
+      arguments.recorded = true;
+      break;
+    case 'x':
+      arguments.exhaustive = true;
+      break;
+    case 'u':
+      arguments.budget_seconds = read_seconds(value);
+      break;
+    case 'a':
+      arguments.again = true;
+      break;
+    case 'm':
+      arguments.count = read_number("--count", value, 1, MOST_PROBLEMS);
+      break;
+    case 'e':
+      arguments.seed = read_number("--seed", value, 0, MOST_SEED);
       break;
     case 'j':
     case 'c':
@@ -163,8 +200,14 @@ const cli_arguments *cli_parse_arguments(const cli_command *command, int argc, c
   }
   ops = cli_allocated(calloc((size_t)argc, sizeof(const dlo_op *)));
   shapes = cli_allocated(calloc((size_t)argc, sizeof *shapes));
+  const char **file = cli_allocated(calloc((size_t)argc, sizeof *file));
+  arguments.files = file;
   // "+" stops at a word that is no option, so `word` is always the one being read.
   for (int key = 0, word = 1; word < argc; word = optind) {
+    if (command->takes_files && argv[word][0] != '-') {
+      *file++ = argv[optind++];
+      continue;
+    }
     key = getopt_long(argc, argv, "+:h", known, NULL);
     if (key == ':') REFUSE("%s needs a value", argv[word]);
     if (key == '?' || key == -1) {

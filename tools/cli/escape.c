@@ -53,6 +53,14 @@ static bool escape_for_json(unsigned code) {
   return special || is_control(code);
 }
 
+static bool escape_for_html(unsigned code) {
+  const bool special = code < 0x80 && strchr("<>&\"'", (int)code) != NULL;
+  if (special) printf("&#%u;", code);
+  return special || escape_for_terminal(code);
+}
+
+void cli_print_for_html(const char *text) { print(text, escape_for_html); }
+
 void cli_print_for_terminal(const char *text) { print(text, escape_for_terminal); }
 
 void cli_print_for_csv(const char *text) {

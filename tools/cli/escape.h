@@ -8,6 +8,9 @@ void cli_print_for_terminal(const char *text);
 // A quoted field. An apostrophe goes before what a spreadsheet would take for a formula.
 void cli_print_for_csv(const char *text);
 
+// For the content of an element.
+void cli_print_for_html(const char *text);
+
 // A string, with its quotes.
 void cli_print_for_json(const char *text);
 

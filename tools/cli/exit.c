@@ -1,17 +1,20 @@
 #include "tools/cli/exit.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 int cli_report(int status, const char *format, ...) {
   fflush(stdout);
-  fputs("dlpack-ops: ", stderr);
+  char message[4096];
   va_list arguments;
   va_start(arguments, format);
-  vfprintf(stderr, format, arguments);
+  vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
-  fputc('\n', stderr);
+  // It may quote a database, whose text must not drive the terminal.
+  for (char *at = message; *at != '\0'; ++at) *at = iscntrl((unsigned char)*at) ? '?' : *at;
+  fprintf(stderr, "dlpack-ops: %s\n", message);
   return status;
 }
 

@@ -1,12 +1,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dlpack_ops/shipped.h"
 #include "kernels/error.h"
 #include "tools/cli/command.h"
 #include "tools/cli/names.h"
 
 // The rows of one device.
 typedef struct {
+  const char *title;
   bool started;
   dlo_device_model device;
   int rows[1 << DLO_KEY_OP_BITS][DLO_ROW_STATE_COUNT];  // By op.
@@ -15,10 +17,10 @@ typedef struct {
 
 static void print_tally(const tally *counts) {
   if (!counts->started) return;
-  printf("\nRows for ");
+  printf("\n%s for ", counts->title);
   cli_print_device(&counts->device);
   puts(":");
-  const char *const columns[] = {"op", cli_row_states[0], cli_row_states[1], cli_row_states[2],
+  const char *const columns[] = {"op", dlo_row_states[0], dlo_row_states[1], dlo_row_states[2],
                                  NULL};
   cli_table table = {CLI_TEXT, columns};
   for (int op = 0; dlo_ops[op] != NULL; ++op) {
@@ -37,13 +39,24 @@ static bool count_row(const dlo_db_row *row, void *argument) {
   const dlo_device_model device = dlo_row_model(row);
   if (!counts->started || !dlo_same_model(&device, &counts->device)) {
     print_tally(counts);
-    *counts = (tally){.started = true, .device = device};
+    *counts = (tally){.title = counts->title, .started = true, .device = device};
   }
   const dlo_op *op = dlo_find_op(row->op);
   if (op != NULL) {
     ++counts->rows[dlo_op_index(op)][dlo_read_row(row).state];
   } else {
     ++counts->unknown_rows;
+  }
+  return true;
+}
+
+// Only those of this machine's GPUs.
+static bool count_shipped_row(const dlo_db_row *row, void *counts) {
+  const dlo_device_model device = dlo_row_model(row);
+  const dlo_driver *driver = dlo_cuda_driver();
+  for (int i = 0; driver != NULL && i < driver->gpu_count; ++i) {
+    const dlo_device_model gpu = dlo_gpu_model(dlo_cuda_gpu(i));
+    if (dlo_same_model(&gpu, &device)) return count_row(row, counts);
   }
   return true;
 }
@@ -71,7 +84,7 @@ static int run(const cli_arguments *arguments) {
   printf("version   %s\n", dlo_version());
   print_devices();
   printf("database  %s\n", arguments->database);
-  tally counts = {0};
+  tally counts = {"Rows"};
   const dlo_db_status status = dlo_db_read(arguments->database, count_row, &counts);
   print_tally(&counts);
   if (status.state != DLO_DB_OK) {
@@ -80,6 +93,9 @@ static int run(const cli_arguments *arguments) {
   if (status.state == DLO_DB_MISSING || (status.state == DLO_DB_OK && !counts.started)) {
     puts("Nothing is tuned yet: run dlpack-ops tune.");
   }
+  counts = (tally){"Shipped rows"};
+  dlo_read_shipped(dlo_shipped_text, count_shipped_row, &counts);
+  print_tally(&counts);
   return 0;
 }
 

@@ -5,12 +5,14 @@
 #include "tools/cli/command.h"
 #include "tools/cli/exit.h"
 
-static const cli_command *const commands[] = {&cli_info, &cli_tune, &cli_query, &cli_bench, NULL};
+static const cli_command *const commands[] = {
+    &cli_info,  &cli_tune,   &cli_query, &cli_explain, &cli_report_page,
+    &cli_bench, &cli_assess, &cli_merge, &cli_export,  NULL};
 
 static void print_usage(FILE *stream) {
   fputs("usage: dlpack-ops COMMAND [OPTION...]\n\n", stream);
   for (const cli_command *const *command = commands; *command != NULL; ++command) {
-    fprintf(stream, "  %-6s %s\n", (*command)->name, (*command)->summary);
+    fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->summary);
   }
   fputs("\nEach command has a --help. dlpack-ops --version prints the version.\n", stream);
 }

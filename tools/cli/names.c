@@ -4,16 +4,20 @@
 
 #include "tools/cli/escape.h"
 
-const char *const cli_row_states[DLO_ROW_STATE_COUNT] = {
-    [DLO_ROW_CURRENT] = "current", [DLO_ROW_STALE] = "stale", [DLO_ROW_INVALID] = "invalid"};
-
-void cli_print_device(const dlo_device_model *device) {
+cli_device_name cli_name_device(const dlo_device_model *device) {
   const long long capability = device->compute_capability;
   const long long count = device->multiprocessors;
-  cli_print_for_terminal(device->name);
+  cli_device_name name;
   if (capability == 0) {
-    printf(" (%lld core%s)", count, count == 1 ? "" : "s");
+    snprintf(name.text, sizeof name.text, "%s (%lld core%s)", device->name, count,
+             count == 1 ? "" : "s");
   } else {
-    printf(" (compute capability %lld.%lld, %lld SMs)", capability / 10, capability % 10, count);
+    snprintf(name.text, sizeof name.text, "%s (compute capability %lld.%lld, %lld SMs)",
+             device->name, capability / 10, capability % 10, count);
   }
+  return name;
+}
+
+void cli_print_device(const dlo_device_model *device) {
+  cli_print_for_terminal(cli_name_device(device).text);
 }

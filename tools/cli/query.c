@@ -1,7 +1,5 @@
 #include <stdio.h>
-#include <string.h>
 
-#include "dlpack_ops/dtype.h"
 #include "tools/cli/command.h"
 #include "tools/cli/exit.h"
 #include "tools/cli/names.h"
@@ -12,25 +10,10 @@ static const char *const summary_columns[] = {
 
 typedef struct {
   const cli_arguments *arguments;
-  dlo_device_model wanted;  // With --device.
   dlo_device_model listed;  // Of the rows in the table.
   cli_table table;
   int row_count;
 } listing;
-
-static bool has_op(const dlo_op *const *ops, const char *name) {
-  while (*ops != NULL && strcmp((*ops)->name, name) != 0) ++ops;
-  return *ops != NULL;
-}
-
-static bool is_wanted(const listing *list, const dlo_db_row *row, const dlo_device_model *device) {
-  const dlo_plan_filter *selection = &list->arguments->selection;
-  char subject[16] = "";
-  sscanf(row->dtypes, "%15[^,]", subject);
-  return (!list->arguments->names_device || dlo_same_model(device, &list->wanted)) &&
-         (selection->ops == NULL || has_op(selection->ops, row->op)) &&
-         (selection->dtypes == 0 || selection->dtypes >> dlo_dtype_from_name(subject) & 1);
-}
 
 static void add_summary(listing *list, const dlo_db_row *row, const dlo_device_model *device) {
   cli_table *table = &list->table;
@@ -67,13 +50,13 @@ static void add_fields(cli_table *table, const dlo_db_row *row) {
 static bool add_row(const dlo_db_row *row, void *argument) {
   listing *list = argument;
   const dlo_device_model device = dlo_row_model(row);
-  if (!is_wanted(list, row, &device)) return true;
+  if (!cli_selects_row(list->arguments, row)) return true;
   if (list->table.format == CLI_TEXT) {
     add_summary(list, row, &device);
   } else {
     add_fields(&list->table, row);
   }
-  cli_add_text(&list->table, "%s", cli_row_states[dlo_read_row(row).state]);
+  cli_add_text(&list->table, "%s", dlo_row_states[dlo_read_row(row).state]);
   ++list->row_count;
   return true;
 }
@@ -84,10 +67,8 @@ static int run(const cli_arguments *arguments) {
   for (; dlo_db_columns[count].name != NULL; ++count)
     all_columns[count] = dlo_db_columns[count].name;
   all_columns[count] = "state";
-  const dlo_gpu *gpu = arguments->selection.gpu;
   listing list = {
       .arguments = arguments,
-      .wanted = gpu != NULL ? dlo_gpu_model(gpu) : dlo_cpu_model(),
       .table = {arguments->format, arguments->format == CLI_TEXT ? summary_columns : all_columns},
   };
   const dlo_db_status status = dlo_db_read(arguments->database, add_row, &list);

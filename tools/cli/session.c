@@ -10,13 +10,17 @@
 #include "tools/cli/exit.h"
 #include "tools/cli/names.h"
 
+void cli_pick_device(cli_session *session, const cli_arguments *arguments) {
+  *session = (cli_session){.gpu = arguments->selection.gpu, .start_us = dlo_now_us()};
+  if (arguments->names_device) return;
+  session->gpu = dlo_cuda_gpu(0);
+  if (session->gpu == NULL) cli_report(0, "using the CPU: %s", dlo_failure());
+}
+
 void cli_plan_session(cli_session *session, const cli_arguments *arguments) {
+  cli_pick_device(session, arguments);
   dlo_plan_filter selection = arguments->selection;
-  if (!arguments->names_device) {
-    selection.gpu = dlo_cuda_gpu(0);
-    if (selection.gpu == NULL) cli_report(0, "using the CPU: %s", dlo_failure());
-  }
-  *session = (cli_session){.gpu = selection.gpu, .start_us = dlo_now_us()};
+  selection.gpu = session->gpu;
   if (!dlo_make_plan(&selection, &session->plan))
     exit(cli_report(CLI_REFUSED, "%s", dlo_failure()));
 }
@@ -49,15 +53,17 @@ static void report_problem(const cli_session *session, const char *message) {
 
 bool cli_next_problem(cli_session *session) {
   if (session->broken || session->started == session->plan.count) return false;
-  session->recipe = &session->plan.problems[session->started++];
+  session->recipe = &session->plan.problems[session->started++].recipe;
   show_progress(session);
   session->call = dlo_tuner_load(session->tuner, session->recipe);
   return session->call != NULL || cli_review(session, NULL);
 }
 
 bool cli_ends_op(const cli_session *session) {
-  return session->started == session->plan.count ||
-         session->plan.problems[session->started].op != session->recipe->op;
+  for (int i = session->started; i < session->plan.count; ++i) {
+    if (session->plan.problems[i].recipe.op == session->recipe->op) return false;
+  }
+  return true;
 }
 
 // The configs of a variant tend to fail alike, so only its first is shown.
@@ -89,7 +95,7 @@ bool cli_review(cli_session *session, const dlo_outcome *outcome) {
 
 int cli_end_session(cli_session *session) {
   dlo_tuner_destroy(session->tuner);
-  free(session->plan.problems);
+  dlo_free_plan(&session->plan);
   if (session->failed_configs > 0) {
     return cli_report(CLI_FAILED, "configs that failed their check: %d", session->failed_configs);
   }

@@ -17,6 +17,9 @@ typedef struct {
   double start_us;
 } cli_session;
 
+// Leaves the plan empty.
+void cli_pick_device(cli_session *session, const cli_arguments *arguments);
+
 // Picks the device and the problems, or exits with a refusal.
 void cli_plan_session(cli_session *session, const cli_arguments *arguments);
 

@@ -23,6 +23,7 @@ FAILURES_SHOWN = 12
 REPORT = "report.xml"
 TIMED_OUT = "timed out"
 GRACE_SECONDS = 8
+NO_TEST_SELECTED = 5  # pytest's exit status
 
 
 def end(process: subprocess.Popen[bytes]) -> None:
@@ -59,7 +60,7 @@ class Job:
             )
             try:
                 status = process.wait(deadline - start)
-                problem = f"exit status {status}" if status else None
+                problem = f"exit status {status}" if status not in (0, NO_TEST_SELECTED) else None
             except subprocess.TimeoutExpired:
                 end(process)
                 problem = TIMED_OUT
@@ -93,12 +94,19 @@ def google_test_jobs(test: str, pattern: str, work: Path) -> list[Job]:
     return jobs
 
 
-def pytest_job(expression: str, work: Path) -> Job:
+def pytest_job(expression: str, work: Path, alone: bool) -> Job:
     folder = Path(tempfile.mkdtemp(dir=work))
     command = [sys.executable, "-m", "pytest", "--quiet", "--durations=10", "--tb=short"]
-    command += ["-pxdist.plugin", f"--numprocesses={max(1, CORES // 2)}"]
+    command += ["-pxdist.plugin", f"--numprocesses={0 if alone else max(1, CORES // 2)}"]
+    command += ["-m", "alone" if alone else "not alone"]
     command += ["-k", expression, f"--junitxml={folder / REPORT}"]
-    return Job("pytest", command, BUNDLE, folder, {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    return Job(
+        "pytest" + " alone" * alone,
+        command,
+        BUNDLE,
+        folder,
+        {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+    )
 
 
 def collect(jobs: list[Job], problems: list[str | None]) -> Results:
@@ -130,13 +138,17 @@ def main() -> int:
     args = parse_arguments()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # Jobs would inherit "ignore".
     with tempfile.TemporaryDirectory() as work:
-        jobs = [] if args.only == "googletest" else [pytest_job(args.k, Path(work))]
+        jobs = [] if args.only == "googletest" else [pytest_job(args.k, Path(work), alone=False)]
         if args.only != "pytest":
             for test in (GOOGLETEST / "tests.txt").read_text().split():
                 jobs += google_test_jobs(test, args.gtest_filter, Path(work))
         deadline = time.monotonic() + args.timeout
         with ThreadPoolExecutor(CORES) as pool:
-            results = collect(jobs, list(pool.map(lambda job: job.run(deadline), jobs)))
+            problems = list(pool.map(lambda job: job.run(deadline), jobs))
+        if args.only != "googletest":
+            jobs.append(pytest_job(args.k, Path(work), alone=True))
+            problems.append(jobs[-1].run(time.monotonic() + args.timeout))
+        results = collect(jobs, problems)
         if args.log:
             args.log.write_text("".join(f"==== {job.name}\n{job.log()}" for job in jobs))
     # Neighbouring failures tend to share a cause, so show a spread of them.

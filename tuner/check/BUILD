@@ -33,6 +33,7 @@ cc_library(
     hdrs = [
         "case.h",
         "checker.h",
+        "mix.h",
         "recipe.h",
     ],
     visibility = [

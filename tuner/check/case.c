@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "dlpack_ops/dtype.h"
+#include "dlpack_ops/view.h"
 #include "kernels/error.h"
 #include "tuner/check/mix.h"
 #include "tuner/check/spec.h"
@@ -64,17 +65,11 @@ static bool bind_primal(dlo_spec *spec, dlo_dtype dtype, dlo_case *primal) {
   return dlo_bind(&primal->call) == DLO_OK;
 }
 
-// The operand that `name` is, or is the gradient or tangent of.
-static int find_source(const dlo_op *primal, const char *name) {
-  const int same = dlo_find_operand(primal, name);
-  return same >= 0 ? same : dlo_find_operand(primal, strchr(name, '_') + 1);
-}
-
 static bool bind_inputs(const dlo_spec *spec, const dlo_call *primal, dlo_case *made) {
   const dlo_op *op = spec->call.op;
   made->call = spec->call;
   for (int i = 0; i < op->input_count; ++i) {
-    const int source = find_source(primal->op, op->operands[i].name);
+    const int source = dlo_find_source(primal->op, op->operands[i].name);
     if (spec->call.skipped >> i & 1 || !(primal->present >> source & 1)) continue;
     set_tensor(made, i, &primal->operand[source]);
     for (int axis = 0; axis < primal->batch_rank; ++axis) {
@@ -90,15 +85,33 @@ static dlo_place reserve(dlo_case *made, dlo_footprint span) {
   return (dlo_place){begin, made->bytes, begin + DLO_GUARD_BYTES + span.origin};
 }
 
-static void place_operand(const dlo_recipe *recipe, int operand, dlo_case *made) {
+static bool take_strides(const dlo_spec *spec, int operand, dlo_case *made, dlo_footprint *span) {
+  DLTensor *tensor = &made->tensor[operand];
+  memcpy(tensor->strides, spec->strides[operand].of, sizeof spec->strides[operand].of);
+  dlo_view view;
+  if (spec->strides[operand].rank != tensor->ndim ||
+      !dlo_make_view(&made->call.operand[operand], tensor, &view)) {
+    return dlo_fail("%s: %s needs %d strides that stay within memory", spec->call.op->name,
+                    spec->call.op->operands[operand].name, tensor->ndim);
+  }
+  const int64_t origin = dlo_round_up(-view.low, DLO_VECTOR_BYTES);
+  *span = (dlo_footprint){origin, origin + view.high};
+  return true;
+}
+
+static bool place_operand(const dlo_recipe *recipe, const dlo_spec *spec, int operand,
+                          dlo_case *made) {
   const bool is_result = operand >= recipe->op->input_count;
   dlo_view_kind view = is_result ? recipe->results : recipe->inputs;
   if (is_result && view == DLO_VIEW_BROADCAST) view = DLO_VIEW_CONTIGUOUS;
   DLTensor *tensor = &made->tensor[operand];
   tensor->strides = made->strides[operand];
-  made->place[operand] =
-      reserve(made, dlo_set_strides(tensor, view, dlo_mix(recipe->seed, operand)));
+  dlo_footprint span = dlo_set_strides(tensor, view, dlo_mix(recipe->seed, operand));
+  if (spec->strides[operand].rank > 0 && !take_strides(spec, operand, made, &span)) return false;
+  const size_t offset = spec->offset[operand];
+  made->place[operand] = reserve(made, (dlo_footprint){span.origin + offset, span.end + offset});
   tensor->byte_offset = made->place[operand].origin;
+  return true;
 }
 
 bool dlo_make_case(const dlo_recipe *recipe, const dlo_gpu *gpu, void *block, dlo_case *made) {
@@ -119,7 +132,8 @@ bool dlo_make_case(const dlo_recipe *recipe, const dlo_gpu *gpu, void *block, dl
     made->tensor[i].data = block;
     made->tensor[i].device =
         gpu != NULL ? (DLDevice){kDLCUDA, gpu->ordinal} : (DLDevice){kDLCPU, 0};
-    if (!(op->operands[i].flags & DLO_SHAPE_ONLY)) place_operand(recipe, i, made);
+    if (!(op->operands[i].flags & DLO_SHAPE_ONLY) && !place_operand(recipe, &spec, i, made))
+      return false;
   }
   call->dry = block == NULL;
   if (dlo_bind(call) != DLO_OK || dlo_lower(call) != DLO_OK) return false;

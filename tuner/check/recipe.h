@@ -61,6 +61,8 @@ typedef struct {
   //   F=5                the size of a named dimension that the subject lacks
   //   batch=2            the first axes of the shape are the batch
   //   shared=center      the input has size 1 on each batch axis; shared=center:0 on that one only
+  //   strides=x:1,64     of an operand, in elements, in place of those of its view
+  //   offset=x:4         the bytes by which it lies past a 16-byte boundary
   //   data=ascending     one of dlo_data_names, in place of the field `data`
   const char *spec;
   dlo_dtype dtype;  // The subject's.

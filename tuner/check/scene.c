@@ -15,6 +15,7 @@ void dlo_scene_init(dlo_scene *scene, const dlo_recipe *recipe, const dlo_case *
     scene->origin.of[i] = (int64_t)made->place[i].origin;
     for (int axis = 0; axis < tensor->ndim; ++axis) {
       if (tensor->shape[axis] == 1) continue;
+      scene->repeats_inputs |= tensor->strides[axis] == 0;
       scene->stride[made->call.operand[i].label[axis]][i] =
           tensor->strides[axis] * (tensor->dtype.bits / 8);
     }

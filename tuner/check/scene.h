@@ -16,6 +16,7 @@ typedef struct {
   int64_t stride[DLO_LABEL_COUNT][DLO_MAX_OPERANDS];  // In bytes; 0 where an operand is broadcast.
   dlo_offsets origin;  // A point is each operand's offset in the image.
   double unit;  // The largest relative error of one rounding in the type that the op computes in.
+  bool repeats_inputs;  // One of them has a stride of 0.
 } dlo_scene;
 
 void dlo_scene_init(dlo_scene *scene, const dlo_recipe *recipe, const dlo_case *made, char *image,

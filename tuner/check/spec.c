@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "dlpack_ops/dtype.h"
+#include "dlpack_ops/spec_text.h"
 #include "kernels/error.h"
 
 static bool parse_integer(const char *text, int64_t *value) {
@@ -99,6 +100,15 @@ static bool share(dlo_spec *spec, char *name) {
   return true;
 }
 
+static bool place(dlo_spec *spec, char *name, bool is_offset) {
+  char *value = cut(name, ':');
+  const int operand = dlo_find_operand(spec->call.op, name);
+  if (operand < 0 || value == NULL) return false;
+  int64_t *offset = &spec->offset[operand];
+  if (is_offset) return parse_integer(value, offset) && *offset >= 0 && *offset < DLO_VECTOR_BYTES;
+  return parse_list(value, ',', spec->strides[operand].of, &spec->strides[operand].rank);
+}
+
 static bool set_data(dlo_spec *spec, const char *name) {
   for (int data = 0; data < dlo_data_count(spec->call.op); ++data) {
     if (strcmp(name, dlo_data_names[data]) != 0) continue;
@@ -114,6 +124,8 @@ static bool parse_word(dlo_spec *spec, char *word, dlo_dtype subject_dtype) {
   char *value = cut(word, '=');
   if (value == NULL) return false;
   if (strcmp(word, "shared") == 0) return share(spec, value);
+  if (strcmp(word, "strides") == 0) return place(spec, value, false);
+  if (strcmp(word, "offset") == 0) return place(spec, value, true);
   if (strcmp(word, "data") == 0) return set_data(spec, value);
   if (word[0] >= 'A' && word[0] <= 'Z' && word[1] == '\0') {
     return parse_integer(value, &spec->named_size[word[0] - 'A']);
@@ -134,7 +146,7 @@ bool dlo_parse_spec(const dlo_recipe *recipe, dlo_spec *spec) {
   memset(spec->named_size, -1, sizeof spec->named_size);
   for (int i = 0; i < DLO_MAX_OPERANDS; ++i) spec->added[i] = DLO_DTYPE_COUNT;
 
-  char text[256];
+  char text[DLO_SPEC_BYTES];
   if (snprintf(text, sizeof text, "%s", recipe->spec) >= (int)sizeof text) {
     return dlo_fail("%s: a spec has at most %zu characters", op->name, sizeof text - 1);
   }

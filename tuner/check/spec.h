@@ -14,6 +14,11 @@ typedef struct {
   int64_t named_size['Z' - 'A' + 1];  // -1 where none is given.
   dlo_dtype added[DLO_MAX_OPERANDS];  // Of the primal's optional inputs; else DLO_DTYPE_COUNT.
   uint32_t shared[DLO_MAX_OPERANDS];  // A bit per batch axis on which the input has size 1.
+  struct {
+    int rank;  // 0 if none are given.
+    int64_t of[DLO_MAX_RANK];
+  } strides[DLO_MAX_OPERANDS];
+  int64_t offset[DLO_MAX_OPERANDS];  // In bytes.
 } dlo_spec;
 
 // False after dlo_fail.

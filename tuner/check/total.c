@@ -1,8 +1,9 @@
 #include "tuner/check/total.h"
 
 // Values that repeat or vanish beside the sum round the same way time after time.
-static bool roundings_are_independent(const dlo_recipe *recipe) {
-  return recipe->inputs != DLO_VIEW_BROADCAST &&
+static bool roundings_are_independent(const dlo_scene *scene) {
+  const dlo_recipe *recipe = scene->recipe;
+  return !scene->repeats_inputs &&
          (recipe->data == DLO_DATA_NORMAL || recipe->data == DLO_DATA_HUNDRED ||
           (recipe->data == DLO_DATA_FAR && dlo_dtype_bytes(recipe->dtype) >= 4));
 }
@@ -11,8 +12,7 @@ static bool roundings_are_independent(const dlo_recipe *recipe) {
 // every partial result is as large as the bound on them.
 double dlo_chain_error(const dlo_scene *scene, int64_t count) {
   const double steps = (double)count;
-  return scene->unit *
-         (roundings_are_independent(scene->recipe) ? fmin(steps, 2 * sqrt(steps)) : steps);
+  return scene->unit * (roundings_are_independent(scene) ? fmin(steps, 2 * sqrt(steps)) : steps);
 }
 
 double dlo_total_tolerance(const dlo_scene *scene, const dlo_total *total) {
@@ -20,7 +20,7 @@ double dlo_total_tolerance(const dlo_scene *scene, const dlo_total *total) {
   if (total->count <= 1 || (exact && total->magnitude * scene->unit <= 1))
     return total->term_errors;
   double largest_partial = total->magnitude;
-  if (roundings_are_independent(scene->recipe)) {
+  if (roundings_are_independent(scene)) {
     largest_partial = fmin(largest_partial, fabs(total->sum) + 4 * sqrt(total->squares));
   }
   return total->term_errors + dlo_chain_error(scene, total->count) * largest_partial;

@@ -19,6 +19,14 @@ def execute(
     """Runs the op on the arrays' memory, whatever mode their framework is in."""
 
 def explain(name: str, arguments: tuple[Any, ...], out: Any, /) -> dict[str, str]: ...
+def tune(name: str, arguments: tuple[Any, ...], out: Any, /) -> dict[str, str]:
+    """Tunes the call's problem into the default context's database, reloads, and explains."""
+
+def rows() -> list[dict[str, Any]]:
+    """The fields of each dlo_tuned_row of that database."""
+
+def reload() -> None: ...
+def pin(configs: str | None, /) -> None: ...
 def describe(
     name: str, arguments: tuple[Any, ...], out: None, batch_rank: int, skipped: int, /
 ) -> tuple[list[Any], int, tuple[int, ...]]:

@@ -1,4 +1,4 @@
-#include "db/db.h"
+#include "db/file.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -31,7 +31,7 @@ static dlo_db_status system_failure(void) {
   return failure(DLO_DB_FAILED, "cannot be used: %s", strerror(errno));
 }
 
-static dlo_db_status status_of(sqlite3 *sql, int code) {
+dlo_db_status dlo_db_status_of(sqlite3 *sql, int code) {
   const char *detail = sqlite3_errcode(sql) == code ? sqlite3_errmsg(sql) : sqlite3_errstr(code);
   switch (code) {
     case SQLITE_OK:
@@ -48,8 +48,8 @@ static dlo_db_status status_of(sqlite3 *sql, int code) {
   }
 }
 
-static dlo_db_status execute(sqlite3 *sql, const char *statements) {
-  return status_of(sql, sqlite3_exec(sql, statements, NULL, NULL, NULL));
+dlo_db_status dlo_db_execute(sqlite3 *sql, const char *statements) {
+  return dlo_db_status_of(sql, sqlite3_exec(sql, statements, NULL, NULL, NULL));
 }
 
 static dlo_db_status select_integer(sqlite3 *sql, const char *query, int *value) {
@@ -57,7 +57,7 @@ static dlo_db_status select_integer(sqlite3 *sql, const char *query, int *value)
   int code = sqlite3_prepare_v2(sql, query, -1, &statement, NULL);
   if (code == SQLITE_OK) code = sqlite3_step(statement);
   if (code == SQLITE_ROW) *value = sqlite3_column_int(statement, 0);
-  const dlo_db_status status = code == SQLITE_ROW ? success : status_of(sql, code);
+  const dlo_db_status status = code == SQLITE_ROW ? success : dlo_db_status_of(sql, code);
   sqlite3_finalize(statement);
   return status;
 }
@@ -71,7 +71,7 @@ static dlo_db_status check_header(sqlite3 *sql) {
   sqlite3_file *file = NULL;
   int code = sqlite3_file_control(sql, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
   if (code == SQLITE_OK) code = file->pMethods->xRead(file, header, sizeof header, 0);
-  if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ) return status_of(sql, code);
+  if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ) return dlo_db_status_of(sql, code);
   uint32_t id = 0;
   for (int i = 0; i < 4; ++i) id = id << 8 | header[APPLICATION_ID_AT + i];
   return memcmp(header, magic, sizeof magic) == 0 && id == DLO_APPLICATION_ID ? success : foreign();
@@ -113,7 +113,7 @@ static dlo_db_status open_file(const char *path, bool writing, sqlite3 **sql) {
   // settles for reading where it may not write.
   const int flags = SQLITE_OPEN_READWRITE | (writing ? SQLITE_OPEN_CREATE : 0);
   const int code = sqlite3_open_v2(name, sql, flags, NULL);
-  if (code != SQLITE_OK) return status_of(*sql, code);
+  if (code != SQLITE_OK) return dlo_db_status_of(*sql, code);
   sqlite3_busy_timeout(*sql, writing ? WRITER_WAIT_MS : READER_WAIT_MS);
   // The file holds data, never code to run.
   sqlite3_db_config(*sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
@@ -124,7 +124,7 @@ static dlo_db_status open_file(const char *path, bool writing, sqlite3 **sql) {
 
 // Starts a transaction, in which the version cannot change.
 static dlo_db_status begin(sqlite3 *sql, const char *statement, int *version) {
-  dlo_db_status status = execute(sql, statement);
+  dlo_db_status status = dlo_db_execute(sql, statement);
   if (status.state == DLO_DB_OK) status = select_integer(sql, "PRAGMA user_version", version);
   if (status.state != DLO_DB_OK) return status;
   if (*version < 0) return foreign();
@@ -133,54 +133,14 @@ static dlo_db_status begin(sqlite3 *sql, const char *statement, int *version) {
                  *version, dlo_schema_version);
 }
 
-static dlo_db_row fetch_row(sqlite3_stmt *statement) {
-  dlo_db_row row = {0};
-  for (int i = 0; dlo_db_columns[i].name != NULL; ++i) {
-    void *field = (char *)&row + dlo_db_columns[i].offset;
-    if (dlo_db_columns[i].type == DLO_DB_INTEGER) {
-      *(int64_t *)field = sqlite3_column_int64(statement, i);
-    } else if (dlo_db_columns[i].type == DLO_DB_REAL) {
-      *(double *)field = sqlite3_column_double(statement, i);
-    } else {
-      const char *text = (const char *)sqlite3_column_text(statement, i);
-      *(const char **)field = text != NULL ? text : "";
-    }
-  }
-  return row;
-}
-
-static dlo_db_status visit_rows(sqlite3 *sql, dlo_db_visitor *visit, void *argument) {
-  sqlite3_stmt *statement = NULL;
-  int code = sqlite3_prepare_v2(sql, dlo_select_rows, -1, &statement, NULL);
-  while (code == SQLITE_OK && (code = sqlite3_step(statement)) == SQLITE_ROW) {
-    const dlo_db_row row = fetch_row(statement);
-    code = visit(&row, argument) ? SQLITE_OK : SQLITE_NOMEM;
-  }
-  const dlo_db_status status = status_of(sql, code);
-  sqlite3_finalize(statement);
-  return status;
-}
-
-dlo_db_status dlo_db_read(const char *path, dlo_db_visitor *visit, void *argument) {
-  sqlite3 *sql = NULL;
-  int version = 0;
-  dlo_db_status status = open_file(path, false, &sql);
-  if (status.state == DLO_DB_OK) status = begin(sql, "BEGIN", &version);
-  if (status.state == DLO_DB_OK) {
-    status = version == 0 ? failure(DLO_DB_MISSING, "is empty") : visit_rows(sql, visit, argument);
-  }
-  sqlite3_close(sql);
-  return status;
-}
-
 static dlo_db_status migrate(sqlite3 *sql, int version) {
   dlo_db_status status = success;
   for (; status.state == DLO_DB_OK && version < dlo_schema_version; ++version) {
     char stamp[96];
     snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
              DLO_APPLICATION_ID, version + 1);
-    status = execute(sql, dlo_migrations[version]);
-    if (status.state == DLO_DB_OK) status = execute(sql, stamp);
+    status = dlo_db_execute(sql, dlo_migrations[version]);
+    if (status.state == DLO_DB_OK) status = dlo_db_execute(sql, stamp);
   }
   return status;
 }
@@ -189,7 +149,7 @@ static dlo_db_status check_pages(sqlite3 *sql) {
   int sound = 0;
   const dlo_db_status status =
       select_integer(sql, "SELECT quick_check = 'ok' FROM pragma_quick_check", &sound);
-  return status.state != DLO_DB_OK || sound ? status : status_of(sql, SQLITE_CORRUPT);
+  return status.state != DLO_DB_OK || sound ? status : dlo_db_status_of(sql, SQLITE_CORRUPT);
 }
 
 dlo_db_status dlo_db_open(const char *path, dlo_db **db) {
@@ -197,12 +157,12 @@ dlo_db_status dlo_db_open(const char *path, dlo_db **db) {
   int version = 0;
   dlo_db_status status = open_file(path, true, &sql);
   if (status.state == DLO_DB_OK && sqlite3_db_readonly(sql, "main") == 1) {
-    status = status_of(sql, SQLITE_READONLY);
+    status = dlo_db_status_of(sql, SQLITE_READONLY);
   }
   if (status.state == DLO_DB_OK) status = begin(sql, "BEGIN IMMEDIATE", &version);
   if (status.state == DLO_DB_OK) status = check_pages(sql);
   if (status.state == DLO_DB_OK) status = migrate(sql, version);
-  if (status.state == DLO_DB_OK) status = execute(sql, "COMMIT");
+  if (status.state == DLO_DB_OK) status = dlo_db_execute(sql, "COMMIT");
   if (status.state != DLO_DB_OK) {
     sqlite3_close(sql);
     sql = NULL;
@@ -211,59 +171,21 @@ dlo_db_status dlo_db_open(const char *path, dlo_db **db) {
   return status;
 }
 
-static int bind_field(sqlite3_stmt *statement, int index, const dlo_db_row *row) {
-  const void *field = dlo_db_field(row, &dlo_db_columns[index]);
-  switch (dlo_db_columns[index].type) {
-    case DLO_DB_INTEGER:
-      return sqlite3_bind_int64(statement, index + 1, *(const int64_t *)field);
-    case DLO_DB_REAL:
-      return sqlite3_bind_double(statement, index + 1, *(const double *)field);
-    default:
-      return sqlite3_bind_text(statement, index + 1, *(const char *const *)field, -1, NULL);
-  }
+dlo_db_status dlo_db_start_reading(const char *path, sqlite3 **sql, int *version) {
+  dlo_db_status status = open_file(path, false, sql);
+  if (status.state == DLO_DB_OK) status = begin(*sql, "BEGIN", version);
+  return status.state == DLO_DB_OK && *version == 0 ? failure(DLO_DB_MISSING, "is empty") : status;
 }
 
-static dlo_db_status insert_row(sqlite3 *sql, const dlo_db_row *row) {
-  sqlite3_stmt *statement = NULL;
-  int code = sqlite3_prepare_v2(sql, dlo_store_row, -1, &statement, NULL);
-  for (int i = 0; code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); ++i) {
-    code = bind_field(statement, i, row);
-  }
-  if (code == SQLITE_OK) code = sqlite3_step(statement);
-  const dlo_db_status status = status_of(sql, code);
-  sqlite3_finalize(statement);
-  return status;
-}
-
-static dlo_db_status insert_timings(sqlite3 *sql, const dlo_db_timing *timings, int count) {
-  sqlite3_stmt *statement = NULL;
-  int code = sqlite3_prepare_v2(sql, dlo_store_timing, -1, &statement, NULL);
-  for (int i = 0; code == SQLITE_OK && i < count; ++i) {
-    // A value that cannot be bound stays NULL, which the table refuses.
-    sqlite3_bind_text(statement, 1, timings[i].variant, -1, NULL);
-    sqlite3_bind_text(statement, 2, timings[i].parameters, -1, NULL);
-    sqlite3_bind_double(statement, 3, timings[i].median_us);
-    sqlite3_bind_double(statement, 4, timings[i].spread_us);
-    sqlite3_bind_int(statement, 5, timings[i].finalist);
-    sqlite3_step(statement);
-    code = sqlite3_reset(statement);
-  }
-  const dlo_db_status status = status_of(sql, code);
-  sqlite3_finalize(statement);
-  return status;
-}
-
-dlo_db_status dlo_db_store(dlo_db *db, const dlo_db_row *row, const dlo_db_timing *timings,
-                           int timing_count) {
-  sqlite3 *sql = (sqlite3 *)db;
+dlo_db_status dlo_db_start_writing(sqlite3 *sql) {
   int version = 0;
   // A newer library may have upgraded the file since it was opened.
-  dlo_db_status status = begin(sql, "BEGIN IMMEDIATE", &version);
-  if (status.state == DLO_DB_OK) status = insert_row(sql, row);
-  if (status.state == DLO_DB_OK) status = execute(sql, dlo_clear_timings);
-  if (status.state == DLO_DB_OK) status = insert_timings(sql, timings, timing_count);
-  if (status.state == DLO_DB_OK) status = execute(sql, "COMMIT");
-  if (status.state != DLO_DB_OK) execute(sql, "ROLLBACK");
+  return begin(sql, "BEGIN IMMEDIATE", &version);
+}
+
+dlo_db_status dlo_db_end_writing(sqlite3 *sql, dlo_db_status status) {
+  if (status.state == DLO_DB_OK) status = dlo_db_execute(sql, "COMMIT");
+  if (status.state != DLO_DB_OK) dlo_db_execute(sql, "ROLLBACK");
   return status;
 }
 
