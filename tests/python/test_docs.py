@@ -23,8 +23,9 @@ def programs():
 
 
 @pytest.mark.parametrize("snippets", list(programs()))
-def test_the_snippets_of_a_page_run(snippets, tmp_path):
+def test_the_snippets_of_a_page_run(snippets, tmp_path, monkeypatch):
     program = tmp_path / "snippets.py"
     program.write_text("\n".join(snippets), encoding="utf-8")
+    monkeypatch.setenv("DLPACK_OPS_DB", str(tmp_path / "tuning.db"))
     done = subprocess.run([sys.executable, program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
