@@ -31,7 +31,8 @@ static int visit_timed(dlo_db_row row, sqlite3_stmt *select, dlo_db_visitor *vis
   bool ok = true;
   while (ok && sqlite3_step(select) == SQLITE_ROW) {
     if (timings == NULL) timings = calloc(sqlite3_column_int(select, COUNT), sizeof *timings);
-    if (!(ok = timings != NULL)) break;
+    ok = timings != NULL;
+    if (!ok) break;
     dlo_db_timing *timing = &timings[row.timing_count++];
     *timing = (dlo_db_timing){
         sqlite3_mprintf("%s", text_at(select, VARIANT)),
@@ -42,7 +43,7 @@ static int visit_timed(dlo_db_row row, sqlite3_stmt *select, dlo_db_visitor *vis
   row.timings = timings;
   int code = sqlite3_reset(select);
   if (code == SQLITE_OK && !(ok && visit(&row, argument))) code = SQLITE_NOMEM;
-  for (int i = 0; i < row.timing_count; ++i) {
+  for (int i = 0; timings != NULL && i < row.timing_count; ++i) {
     sqlite3_free((char *)timings[i].variant);
     sqlite3_free((char *)timings[i].parameters);
   }

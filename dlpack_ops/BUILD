@@ -51,17 +51,21 @@ cc_library(
     alwayslink = True,
 )
 
-cc_binary(
-    name = "libdlpack_ops.so",
-    linkopts = [
+# The command and the Python extension link to it too, so that the kernels ship once.
+cc_shared_library(
+    name = "shared",
+    additional_linker_inputs = ["exports.lds"],
+    exports_filter = [
+        "//db:__subpackages__",
+        "//kernels:__subpackages__",
+    ],
+    shared_lib_name = "libdlpack_ops.so",
+    user_link_flags = [
         "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,-Bsymbolic-functions",
         "-Wl,-soname,libdlpack_ops.so",
         "-Wl,-z,defs",
         "-Wl,-z,nodelete",  # The CPU workers outlive a dlclose.
     ],
-    linkshared = True,
-    deps = [
-        "exports.lds",
-        ":dlpack_ops",
-    ],
+    deps = [":dlpack_ops"],
 )

@@ -34,25 +34,26 @@ static void free_readings(dlo_reading *reading) {
 static dlo_pins *find_pins(dlo_context *context, const char *text) {
   dlo_pins *pins = context->all_pins;
   while (pins != NULL && strcmp(pins->text, text) != 0) pins = pins->older;
-  if (pins == NULL && (pins = dlo_parse_pins(text)) != NULL) {
-    pins->older = context->all_pins;
-    context->all_pins = pins;
-  }
-  return pins;
+  if (pins != NULL) return pins;
+  pins = dlo_parse_pins(text);
+  if (pins == NULL) return NULL;
+  pins->older = context->all_pins;
+  return context->all_pins = pins;
 }
 
 static bool fill(dlo_context *context, const char *path) {
-  if ((context->path = dlo_db_path(path)) == NULL) return false;
+  context->path = dlo_db_path(path);
+  if (context->path == NULL) return false;
   const char *pins = getenv("DLPACK_OPS_CONFIG");
-  if (pins != NULL && (context->pins = find_pins(context, pins)) == NULL) return false;
-  const char *records = getenv("DLPACK_OPS_RECORD");
-  if (records != NULL && strcmp(records, "1") == 0 &&
-      (context->recorder = dlo_recorder_create(context->path)) == NULL) {
-    return false;
-  }
+  if (pins != NULL) context->pins = find_pins(context, pins);
+  const char *record = getenv("DLPACK_OPS_RECORD");
+  const bool records = record != NULL && strcmp(record, "1") == 0;
+  if (records) context->recorder = dlo_recorder_create(context->path);
   dlo_db_status status;
   context->shipped = dlo_snapshot_load(dlo_read_shipped, dlo_shipped_text, &status);
-  return (context->reading = read_database(context->path)) != NULL;
+  context->reading = read_database(context->path);
+  return context->reading != NULL && (pins == NULL || context->pins != NULL) &&
+         (!records || context->recorder != NULL);
 }
 
 dlo_status dlo_context_create(const char *path, dlo_context **context) {
@@ -105,7 +106,8 @@ static dlo_status reload(dlo_context *context) {
 }
 
 dlo_status dlo_context_reload(dlo_context *context) {
-  if (context == NULL && (context = dlo_default_context()) == NULL) return lack_memory();
+  if (context == NULL) context = dlo_default_context();
+  if (context == NULL) return lack_memory();
   pthread_mutex_lock(&change_mutex);
   const dlo_status status = reload(context);
   pthread_mutex_unlock(&change_mutex);
@@ -113,7 +115,8 @@ dlo_status dlo_context_reload(dlo_context *context) {
 }
 
 dlo_status dlo_context_pin(dlo_context *context, const char *configs) {
-  if (context == NULL && (context = dlo_default_context()) == NULL) return lack_memory();
+  if (context == NULL) context = dlo_default_context();
+  if (context == NULL) return lack_memory();
   pthread_mutex_lock(&change_mutex);
   dlo_pins *pins = find_pins(context, configs != NULL ? configs : "");
   pthread_mutex_unlock(&change_mutex);

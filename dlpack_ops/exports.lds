@@ -1,4 +1,4 @@
-/* With the hidden default visibility this leaves the public API, and hides SQLite. */
+/* Those that dlpack_ops.h does not declare are only for the command and the Python extension. */
 {
   global: dlo_*;
   local: *;

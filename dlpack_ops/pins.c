@@ -41,12 +41,12 @@ static bool add_entry(dlo_pins *pins, char *entry) {
 dlo_pins *dlo_parse_pins(const char *text) {
   dlo_pins *pins = calloc(1, sizeof *pins + strlen(text) + 1);
   if (pins == NULL) return NULL;
-  memcpy(pins->text, text, strlen(text));
+  memcpy(pins->text, text, strlen(text) + 1);
   char *rest = pins->text;
   for (char *entry; (entry = strsep(&rest, ";")) != NULL;) {
     if (*trimmed(entry) == '\0' || add_entry(pins, entry)) continue;
     snprintf(pins->fault, sizeof pins->fault, "%s", dlo_failure());
   }
-  memcpy(pins->text, text, strlen(text));
+  memcpy(pins->text, text, strlen(text) + 1);
   return pins;
 }

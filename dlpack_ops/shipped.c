@@ -1,6 +1,7 @@
 #include "dlpack_ops/shipped.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "dlpack_ops/config.h"
@@ -23,41 +24,47 @@ void dlo_write_shipped(FILE *stream, const dlo_db_row *row, bool starts_device) 
           row->parameters);
 }
 
+// Cuts the line into `count` fields, of which the last is its rest. False if there are fewer.
+static bool split(char *line, char **fields, int count) {
+  for (int i = 0; i + 1 < count; ++i) fields[i] = strsep(&line, "|");
+  fields[count - 1] = line;
+  return line != NULL;
+}
+
 static bool read_row(char *line, dlo_db_row *row, char config[DLO_CONFIG_TEXT_BYTES]) {
-  const char **const fields[] = {&row->op, &row->dtypes, &row->layout, &row->bucket,
-                                 &row->source_hash};
-  for (size_t i = 0; i < sizeof fields / sizeof *fields; ++i) *fields[i] = strsep(&line, "|");
-  int64_t median_ns = 0;
-  int64_t default_ns = 0;
-  int used = 0;
-  if (line == NULL ||
-      sscanf(line, "%" SCNd64 "|%" SCNd64 "|%n", &median_ns, &default_ns, &used) < 2 || used == 0) {
-    return false;
-  }
-  row->median_us = 1e-3 * (double)median_ns;
-  row->default_us = 1e-3 * (double)default_ns;
-  line += used;
-  snprintf(config, DLO_CONFIG_TEXT_BYTES, "%s", median_ns == default_ns ? line : "");
-  row->variant = strsep(&line, " ");
-  row->parameters = line != NULL ? line : "";
+  enum { OP, DTYPES, LAYOUT, BUCKET, HASH, MEDIAN, DEFAULT, CONFIG, FIELD_COUNT };
+  char *fields[FIELD_COUNT];
+  if (line[0] == '#' || !split(line, fields, FIELD_COUNT)) return false;
+  row->op = fields[OP];
+  row->dtypes = fields[DTYPES];
+  row->layout = fields[LAYOUT];
+  row->bucket = fields[BUCKET];
+  row->source_hash = fields[HASH];
+  row->median_us = 1e-3 * (double)strtoll(fields[MEDIAN], NULL, 10);
+  row->default_us = 1e-3 * (double)strtoll(fields[DEFAULT], NULL, 10);
+  snprintf(config, DLO_CONFIG_TEXT_BYTES, "%s",
+           row->median_us == row->default_us ? fields[CONFIG] : "");
   row->default_config = config;
+  row->variant = strsep(&fields[CONFIG], " ");
+  row->parameters = fields[CONFIG] != NULL ? fields[CONFIG] : "";
   return true;
 }
 
 dlo_db_status dlo_read_shipped(const char *text, dlo_db_visitor *visit, void *argument) {
-  char device[128] = "";
+  enum { MARK, CAPABILITY, MULTIPROCESSORS, NAME, FIELD_COUNT };
+  char device[LINE_BYTES] = "";
   dlo_db_row row = {.device = device, .problem = "", .tuned_at = ""};
-  for (size_t length; *text != '\0'; text += length + (text[length] == '\n')) {
-    length = strcspn(text, "\n");
+  for (size_t length; *text != '\0'; text += length + strspn(text + length, "\r\n")) {
+    length = strcspn(text, "\r\n");
     char line[LINE_BYTES];
     char config[DLO_CONFIG_TEXT_BYTES];
+    char *fields[FIELD_COUNT];
     snprintf(line, sizeof line, "%.*s", (int)length, text);
-    line[strcspn(line, "\r")] = '\0';
-    if (sscanf(line, "device|%" SCNd64 "|%" SCNd64 "|%127[^\n]", &row.compute_capability,
-               &row.multiprocessors, device) == 3) {
-      continue;
-    }
-    if (line[0] != '#' && read_row(line, &row, config) && !visit(&row, argument)) {
+    if (strncmp(line, "device|", strlen("device|")) == 0 && split(line, fields, FIELD_COUNT)) {
+      row.compute_capability = strtoll(fields[CAPABILITY], NULL, 10);
+      row.multiprocessors = strtoll(fields[MULTIPROCESSORS], NULL, 10);
+      snprintf(device, sizeof device, "%s", fields[NAME]);
+    } else if (read_row(line, &row, config) && !visit(&row, argument)) {
       return (dlo_db_status){DLO_DB_FAILED, "cannot be used: out of memory"};
     }
   }

@@ -80,6 +80,29 @@ TEST_F(GpuStreams, AThreadWithoutAContextIsLeftWithoutOne) {
   EXPECT_THAT(out.Read(), ElementsAre(7));
 }
 
+TEST_F(GpuStreams, SixteenThreadsOnTheirOwnStreamsGetRightResults) {
+  std::vector<std::thread> threads(16);
+  for (size_t seed = 0; seed < threads.size(); ++seed) {
+    threads[seed] = std::thread([&, seed] {
+      dlo_checker *checker = dlo_checker_create(gpu);
+      ASSERT_NE(checker, nullptr) << dlo_failure();
+      for (const dlo_op *op : AllOps()) {
+        const std::vector<std::string> &specs = FamilyOf(op).regimes;
+        const dlo_recipe recipe = {
+            op, specs[seed % specs.size()].c_str(), UsualDtype(op), {}, {}, {}, seed};
+        const dlo_case *loaded = dlo_checker_load(checker, &recipe);
+        ASSERT_NE(loaded, nullptr) << dlo_failure();
+        const dlo_config config = dlo_default_config(&loaded->call);
+        dlo_verdict verdict = {};
+        EXPECT_TRUE(dlo_checker_verify(checker, &config, 1, &verdict)) << dlo_failure();
+        EXPECT_STREQ(verdict.message, "") << op->name;
+      }
+      dlo_checker_destroy(checker);
+    });
+  }
+  for (std::thread &thread : threads) thread.join();
+}
+
 void CaptureChangeAndReplay(const dlo_gpu *gpu) {
   const SideStream stream(gpu);
   Tensor x(gpu, DLO_F32, {kLength});

@@ -43,7 +43,7 @@ bool dlo_draw_plan(const dlo_plan *samples, const dlo_gpu *gpu, int count, uint6
   *plan = (dlo_plan){0};
   for (int first = 0, tries = 0; plan->count < count; ++tries) {
     if (tries == MOST_TRIES) return dlo_fail("no problem near the samples fits this device");
-    int end = first;
+    int end = first + 1;
     while (end < samples->count &&
            samples->problems[end].recipe.op == samples->problems[first].recipe.op)
       ++end;

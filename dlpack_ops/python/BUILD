@@ -4,10 +4,14 @@ cc_binary(
         "*.c",
         "*.h",
     ]),
-    linkopts = ["-Wl,--version-script=$(location exports.lds)"],
+    additional_linker_inputs = ["exports.lds"],
+    dynamic_deps = ["//dlpack_ops:shared"],
+    linkopts = [
+        "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,-rpath,$$ORIGIN/lib",
+    ],
     linkshared = True,
     deps = [
-        "exports.lds",
         "//dlpack_ops",
         "//dlpack_ops/xla",
         "//tuner",

@@ -45,7 +45,8 @@ static void append_row(const dlo_tuned_row *row, void *rows) {
 PyObject *dlo_py_rows(PyObject *module, PyObject *unused) {
   (void)module, (void)unused;
   const dlo_context *context = dlo_default_context();
-  PyObject *rows = context != NULL ? PyList_New(0) : PyErr_NoMemory();
+  if (context == NULL) return PyErr_NoMemory();
+  PyObject *rows = PyList_New(0);
   if (rows == NULL) return NULL;
   const dlo_status status = dlo_list_tuned(context->path, append_row, rows);
   if (PyErr_Occurred() || !dlo_py_check(status)) Py_CLEAR(rows);

@@ -3,7 +3,7 @@ package(default_visibility = ["//tests:__subpackages__"])
 # All that a user has: the public header and the shared library.
 cc_library(
     name = "installed",
-    srcs = ["//dlpack_ops:libdlpack_ops.so"],
+    srcs = ["//dlpack_ops:shared"],
     hdrs = ["//dlpack_ops:dlpack_ops.h"],
     deps = ["@dlpack"],
 )

@@ -6,10 +6,10 @@
 
 #include <csignal>
 #include <filesystem>
-#include <random>
 #include <thread>
 
 #include "tests/tuning/command.h"
+#include "tuner/check/mix.h"
 #include "tuner/store.h"
 #include "tuner/tuner.h"
 
@@ -83,7 +83,6 @@ TEST_F(SharingTest, EightTunersAndSixtyFourReadersShareAFile) {
 
 TEST_F(SharingTest, AKilledWriterLeavesEveryFinishedResult) {
   ASSERT_NO_FATAL_FAILURE(Tune());
-  std::mt19937 random(0);
   int finished = 0;
   for (int kills = 0; kills < 100; ++kills) {
     int ends[2];
@@ -96,7 +95,7 @@ TEST_F(SharingTest, AKilledWriterLeavesEveryFinishedResult) {
       _exit(1);
     }
     close(ends[1]);
-    usleep(random() % (200 + 300 * kills));
+    usleep(dlo_mix(0, kills) % (200 + 300 * kills));
     kill(child, SIGKILL);
     int status = 0;
     waitpid(child, &status, 0);

@@ -2,7 +2,11 @@
 cc_binary(
     name = "launch_cost",
     srcs = ["launch_cost.c"],
-    linkopts = ["-ldl"],
+    dynamic_deps = ["//dlpack_ops:shared"],
+    linkopts = [
+        "-ldl",
+        "-Wl,-rpath,$$ORIGIN/../lib",
+    ],
     deps = [
         "//dlpack_ops",
         "@cuda//:headers",

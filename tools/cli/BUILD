@@ -1,10 +1,11 @@
-cc_binary(
-    name = "dlpack-ops",
-    srcs = glob([
-        "*.c",
-        "*.h",
-    ]),
-    visibility = ["//visibility:public"],
+cc_library(
+    name = "commands",
+    srcs = glob(
+        ["*.c"],
+        exclude = ["main.c"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//db",
         "//dlpack_ops",
@@ -13,4 +14,13 @@ cc_binary(
         "//tuner",
         "//tuner/check",
     ],
+)
+
+cc_binary(
+    name = "dlpack-ops",
+    srcs = ["main.c"],
+    dynamic_deps = ["//dlpack_ops:shared"],
+    linkopts = ["-Wl,-rpath,$$ORIGIN/../lib"],
+    visibility = ["//visibility:public"],
+    deps = [":commands"],
 )

@@ -198,6 +198,8 @@ const cli_arguments *cli_parse_arguments(const cli_command *command, int argc, c
     known[count++] =
         (struct option){options[i].name, options[i].value != NULL, .val = options[i].key};
   }
+  arguments = (cli_arguments){0};
+  optind = 1;
   ops = cli_allocated(calloc((size_t)argc, sizeof(const dlo_op *)));
   shapes = cli_allocated(calloc((size_t)argc, sizeof *shapes));
   const char **file = cli_allocated(calloc((size_t)argc, sizeof *file));
