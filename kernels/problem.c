@@ -9,7 +9,7 @@ static void reverse(dlo_problem *problem, dlo_dim *dim) {
   for (int i = 0; i < DLO_MAX_OPERANDS; ++i) {
     if (problem->data[i] != NULL) {
       const int64_t bytes = (dim->size - 1) * dim->stride[i] * dlo_dtype_bytes(problem->dtype[i]);
-      problem->data[i] = (char *)problem->data[i] + bytes;
+      problem->data[i] = (void *)((uintptr_t)problem->data[i] + bytes);
     }
     dim->stride[i] = -dim->stride[i];
   }

@@ -10,14 +10,15 @@
 #include "kernels/encoding/encoding.h"
 #include "kernels/error.h"
 
-enum { LANES = 16, BAND = DLO_ENCODING_BAND };
+// The inner loops keep CHAINS vectors of sums, which share what they load.
+enum { VECTOR_BYTES = 32, CHAINS = 4, BAND = DLO_ENCODING_BAND };
 
 // What all parts of one group share.
 typedef struct {
   const dlo_problem *problem;
   dlo_encoding_steps steps;
   dlo_encoding_division cut;
-  int64_t codewords, pitch;  // The pitch is D in whole LANES.
+  int64_t codewords, pitch;  // The pitch is D in whole vectors.
   int64_t part_cost;
   int part_threads;
   atomic_bool *out_of_memory;
@@ -96,7 +97,8 @@ bool dlo_encoding_cpu(const dlo_problem *problem, int threads) {
       .problem = problem,
       .steps = dlo_encoding_steps_of(problem),
       .codewords = problem->extent[DLO_ENCODING_K],
-      .pitch = dlo_round_up(problem->extent[DLO_ENCODING_D], LANES),
+      .pitch = dlo_round_up(problem->extent[DLO_ENCODING_D],
+                            VECTOR_BYTES / dlo_compute_bytes(problem->dtype[DLO_ENCODING_X])),
       .out_of_memory = &out_of_memory,
   };
   const int64_t band_cost = BAND * dlo_min(work.codewords * work.pitch, DLO_THREAD_COST);

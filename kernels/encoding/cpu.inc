@@ -1,6 +1,14 @@
 // The part of cpu.c that depends on the compute type.
 
-// One band at a time. The rows of the first four have the group's pitch, and zeros past D.
+typedef real TYPED(vector)
+    __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
+#define VECTOR_AT(address) (*(TYPED(vector) *)(address))
+#define LANES ((int)(VECTOR_BYTES / sizeof(real)))
+#define EACH_CHAIN(c) \
+  _Pragma("GCC unroll 4") for (int c = 0; c < CHAINS; ++c)  // NOLINT(bugprone-macro-parentheses)
+
+// One band at a time, whose rows past its end hold old values. The rows of the first four have the
+// group's pitch, and zeros past D.
 typedef struct {
   real *codewords, *grad;  // [K]
   real *x, *grad_x;        // [BAND]
@@ -30,35 +38,42 @@ DLO_VECTORIZED void TYPED(move)(matrix own, int64_t rows, real *copy, int64_t pi
   }
 }
 
-// The residual's product with `other`, or with itself if that is NULL.
-DLO_ALWAYS_INLINE real TYPED(project)(const real *x, const real *codeword, const real *other,
-                                      int64_t pitch) {
-  real sums[LANES] = {0};
-  for (int64_t d = 0; d < pitch; d += LANES) {
-#pragma GCC unroll 1
-    for (int i = 0; i < LANES; ++i) {
-      const real residual = x[d + i] - codeword[d + i];
-      sums[i] += residual * (other != NULL ? other[d + i] : residual);
+// For CHAINS rows: each residual's product with G, or else with itself.
+DLO_ALWAYS_INLINE void TYPED(project)(const group *work, const TYPED(arrays) * of, int64_t row,
+                                      int64_t k, bool pulls) {
+  const int64_t pitch = work->pitch;
+  TYPED(vector) sums[CHAINS] = {0};
+  // Short runs keep the error of a long sum small.
+  for (int64_t start = 0; start < pitch; start += 16 * LANES) {
+    TYPED(vector) run[CHAINS] = {0};
+    for (int64_t d = start; d < dlo_min(start + 16 * LANES, pitch); d += LANES) {
+      EACH_CHAIN(c) {
+        const TYPED(vector) residual =
+            VECTOR_AT(of->x + (row + c) * pitch + d) - VECTOR_AT(of->codewords + k * pitch + d);
+        run[c] += residual * (pulls ? VECTOR_AT(of->grad + k * pitch + d) : residual);
+      }
     }
+    EACH_CHAIN(c) sums[c] += run[c];
   }
-#pragma GCC unroll 4
-  for (int half = LANES / 2; half > 0; half /= 2) {
-    for (int i = 0; i < half; ++i) sums[i] += sums[i + half];
+  real *results = (pulls ? of->terms : of->v) + row * work->codewords + k;
+  EACH_CHAIN(c) {
+    typedef real half __attribute__((vector_size(VECTOR_BYTES / 2)));
+    half halves[2];
+    memcpy(halves, &sums[c], sizeof halves);
+    const half folded = halves[0] + halves[1];
+    const real sum = LANES == 4
+                         ? folded[0] + folded[1]
+                         : (folded[0] + folded[LANES / 4]) + (folded[1] + folded[LANES / 2 - 1]);
+    results[c * work->codewords] = FINITE_OR_NAN(sum);
   }
-  return FINITE_OR_NAN(sums[0]);
 }
 
-DLO_WIDELY_VECTORIZED void TYPED(project_band)(const group *work, const TYPED(arrays) * of,
-                                               int64_t rows) {
-  const int64_t pitch = work->pitch;
-  for (int64_t k = 0; k < work->codewords; ++k) {
-    const real *codeword = of->codewords + k * pitch;
-    for (int64_t row = 0, at = k; row < rows; ++row, at += work->codewords) {
-      const real *x = of->x + row * pitch;
-      if (work->steps.squares) of->v[at] = TYPED(project)(x, codeword, NULL, pitch);
-      if (work->steps.pulls)
-        of->terms[at] = TYPED(project)(x, codeword, of->grad + k * pitch, pitch);
-    }
+DLO_VECTORIZED void TYPED(project_band)(const group *work, const TYPED(arrays) * of, int64_t rows) {
+  for (int64_t row = 0; row < rows; row += CHAINS) {
+    for (int64_t k = 0; work->steps.squares && k < work->codewords; ++k)
+      TYPED(project)(work, of, row, k, false);
+    for (int64_t k = 0; work->steps.pulls && k < work->codewords; ++k)
+      TYPED(project)(work, of, row, k, true);
   }
 }
 
@@ -97,44 +112,52 @@ static void TYPED(weigh_row)(const group *work, const TYPED(arrays) * of, int64_
   }
 }
 
-// Adds V r - A G over `count` pairs, to a vector of sums.
-DLO_ALWAYS_INLINE void TYPED(add_pairs)(const group *work, const TYPED(arrays) * of, int64_t row,
-                                        int64_t k, int64_t d, bool over_rows, int64_t count,
-                                        real sums[restrict LANES]) {
-  const bool has_v = work->steps.has_v;
-  const bool has_g = work->steps.has_g;
-  for (; count > 0; --count, row += over_rows, k += !over_rows) {
-    const real *x = of->x + row * work->pitch + d;
-    const real *codeword = of->codewords + k * work->pitch + d;
-    const real *grad = of->grad + k * work->pitch + d;
-    const real v = of->v[row * work->codewords + k];
-    const real a = of->a[row * work->codewords + k];
-#pragma GCC unroll 1
-    for (int i = 0; i < LANES; ++i) {
-      sums[i] += (has_v ? v * (x[i] - codeword[i]) : 0) - (has_g ? a * grad[i] : 0);
+// Adds up V r - A G: for CHAINS rows over all codewords, or for CHAINS codewords over the rows.
+DLO_ALWAYS_INLINE void TYPED(add_pairs)(const group *work, const TYPED(arrays) * of, int64_t first,
+                                        int64_t d, bool over_rows, int64_t count,
+                                        TYPED(vector) sums[CHAINS]) {
+  int64_t own[CHAINS];
+  EACH_CHAIN(c) own[c] = over_rows ? dlo_min(first + c, work->codewords - 1) : first + c;
+#define ROW (over_rows ? i : own[c])
+#define CODEWORD (over_rows ? own[c] : i)
+  for (int64_t i = 0; work->steps.has_v && i < count; ++i) {
+    EACH_CHAIN(c) {
+      sums[c] += of->v[ROW * work->codewords + CODEWORD] *
+                 (VECTOR_AT(of->x + ROW * work->pitch + d) -
+                  VECTOR_AT(of->codewords + CODEWORD * work->pitch + d));
+    }
+  }
+  for (int64_t i = 0; work->steps.has_g && i < count; ++i) {
+    EACH_CHAIN(c)
+    sums[c] -=
+        of->a[ROW * work->codewords + CODEWORD] * VECTOR_AT(of->grad + CODEWORD * work->pitch + d);
+  }
+#undef ROW
+#undef CODEWORD
+}
+
+DLO_VECTORIZED void TYPED(spread)(const group *work, const TYPED(arrays) * of, int64_t rows) {
+  for (int64_t row = 0; row < rows; row += CHAINS) {
+    for (int64_t d = 0; d < work->pitch; d += LANES) {
+      TYPED(vector) sums[CHAINS] = {0};
+      TYPED(add_pairs)(work, of, row, d, false, work->codewords, sums);
+      EACH_CHAIN(c)
+      VECTOR_AT(of->grad_x + (row + c) * work->pitch + d) = 0 - FINITE_OR_NAN(sums[c]);
     }
   }
 }
 
-DLO_WIDELY_VECTORIZED void TYPED(spread)(const group *work, const TYPED(arrays) * of,
-                                         int64_t rows) {
-  for (int64_t d = 0; d < work->pitch; d += LANES) {
-    for (int64_t row = 0; row < rows; ++row) {
-      real sums[LANES] = {0};
-      TYPED(add_pairs)(work, of, row, 0, d, false, work->codewords, sums);
-      real *grad_x = of->grad_x + row * work->pitch + d;
-      for (int i = 0; i < LANES; ++i) grad_x[i] = 0 - FINITE_OR_NAN(sums[i]);
-    }
-  }
-}
-
-DLO_WIDELY_VECTORIZED void TYPED(gather)(const group *work, const TYPED(arrays) * of, int64_t rows,
-                                         double *gathered) {
-  for (int64_t d = 0; d < work->pitch; d += LANES) {
-    for (int64_t k = 0; k < work->codewords; ++k) {
-      real sums[LANES] = {0};
-      TYPED(add_pairs)(work, of, 0, k, d, true, rows, sums);
-      for (int i = 0; i < LANES; ++i) gathered[k * work->pitch + d + i] += sums[i];
+DLO_VECTORIZED void TYPED(gather)(const group *work, const TYPED(arrays) * of, int64_t rows,
+                                  double *gathered) {
+  for (int64_t k = 0; k < work->codewords; k += CHAINS) {
+    for (int64_t d = 0; d < work->pitch; d += LANES) {
+      TYPED(vector) sums[CHAINS] = {0};
+      TYPED(add_pairs)(work, of, k, d, true, rows, sums);
+      real values[CHAINS][LANES];
+      memcpy(values, sums, sizeof values);
+      for (int c = 0; c < dlo_min(CHAINS, work->codewords - k); ++c) {
+        for (int i = 0; i < LANES; ++i) gathered[(k + c) * work->pitch + d + i] += values[c][i];
+      }
     }
   }
 }
@@ -196,3 +219,7 @@ static void TYPED(take_parts)(const void *context, int64_t begin, int64_t end) {
   }
   free(of.codewords);
 }
+
+#undef VECTOR_AT
+#undef LANES
+#undef EACH_CHAIN

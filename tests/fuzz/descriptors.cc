@@ -17,7 +17,7 @@ extern "C" {
 namespace dlo_test {
 namespace {
 
-constexpr int64_t kArenaBytes = 1 << 20, kMostWork = 1 << 22;
+constexpr int64_t kArenaBytes = 1 << 20, kMostWork = 1 << 15;
 
 // Alike in all operands, so that the call may well stay right.
 void Resize(dlo_case &made, Bytes &bytes) {

@@ -19,7 +19,16 @@ TOOLS = Path(__file__).parents[2] / "tools"
 
 def test_every_case_agrees_with_pytorch(tmp_path):
     results, tables = tmp_path / "results.json", tmp_path / "tables.md"
-    suites = ["targets", "neighbours", "options", "pairs", "few-coordinates", "encoding", "calls"]
+    suites = [
+        "targets",
+        "neighbours",
+        "options",
+        "pairs",
+        "few-coordinates",
+        "encoding",
+        "random",
+        "calls",
+    ]
     options = ["--no-gpu", "--shrink=1024", "--impl=ours,eager,matmul,tree"]
     command = [sys.executable, "-m", "bench", *suites, *options, "--json", results, "--out", tables]
     done = subprocess.run(command, cwd=TOOLS, capture_output=True, text=True)
@@ -27,7 +36,9 @@ def test_every_case_agrees_with_pytorch(tmp_path):
     assert tables.read_text() == done.stdout
     records = json.loads(results.read_text())
     assert {record["suite"] for record in records} == set(suites)
-    assert not any(record.get("problems") for record in records)
+    for record in records:  # PyTorch cannot take every random case.
+        excused = {"eager"} if record["suite"] == "random" else set()
+        assert not record.get("problems", {}).keys() - excused, record
 
 
 def test_a_different_result_is_marked():
@@ -42,7 +53,7 @@ def test_a_different_result_is_marked():
     }
     row = Row(Case("sum", Input((2, 3))), Machine("card", 3000), ON_GPU, outcomes)
     assert row.problems.keys() == {"ours", "compile"}
-    times = ["2.00 ≠", "", "", "8.00", "failed", "4.00", "", ""]
+    times = ["2.00 ≠", "", "", "8.00", "failed", "4.00", "", "", "", ""]
     assert row.cells(with_config=False) == ["sum", "2×3", "1.00", *times, "50%", "2.00×"]
 
 

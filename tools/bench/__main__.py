@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench import encoding_cases, pairs_cases, topk_cases, topk_summary
+from bench import encoding_cases, pairs_cases, random_cases, topk_cases, topk_summary
 from bench.call_comparison import compare_calls
 from bench.case import Case
 from bench.cases import GPU_SUITES, TARGETS
@@ -24,6 +24,7 @@ SUITES = {
     "topk-grid": "GPU time of topk over rows, columns, k and dtypes",
     "topk-rows": "GPU time of topk on sorted, tied and masked rows, and with lengths",
     "approx": "GPU time and measured recall of approx_topk",
+    "random": "GPU time of every op on random shapes, dtypes and layouts",
     "calls": "the host's cost of a call, from C and from each framework",
     "cpu": "CPU time of the targets beside NumPy and SciPy",
 }
@@ -58,6 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--time-limit", type=float, default=60, metavar="S", help="for a peer on a case (60)")
     add("--budget", type=float, default=300, metavar="S", help="for the whole run (300)")
+    add("--seed", type=int, default=0, metavar="N", help="of the random suite (0)")
     add("--shrink", type=int, default=1, metavar="N", help="make the inputs N times smaller")
     add("--no-gpu", action="store_true", help="try out the GPU's suites on the CPU")
     args = parser.parse_args()
@@ -88,7 +90,11 @@ def main() -> int:
 
     # Top-k has other peers, so it has tables of its own.
     found_cases = bool({"calls", "cpu"} & set(args.suites))
-    for known, implementations in [(GPU_SUITES, ON_GPU), (topk_cases.SUITES, FOR_TOPK)]:
+    drawn = random_cases.draw(args.seed)
+    for known, implementations in [
+        (GPU_SUITES | {"random": [case for case in drawn if case.op != "topk"]}, ON_GPU),
+        (topk_cases.SUITES | {"random": [case for case in drawn if case.op == "topk"]}, FOR_TOPK),
+    ]:
         if suites := {name: some for name in args.suites if (some := cases(known.get(name, [])))}:
             compare(suites, columns(implementations), device, limits, report)
             found_cases = True

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-View = Literal["", "misaligned", "transposed", "feature map"]
+View = Literal["", "misaligned", "transposed", "sliced", "feature map"]
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,9 @@ def calls_for(
 
 def random_tensor(spec: Input, device: str) -> Any:
     dtype = getattr(torch, spec.dtype)
+    if spec.view == "sliced":
+        wider = Input((*spec.shape[:-1], spec.shape[-1] + 3), spec.dtype)
+        return random_tensor(wider, device)[..., 1:-2]
     skipped = 1 if spec.view == "misaligned" else 0
     buffer = torch.empty(skipped + math.prod(spec.shape), dtype=dtype, device=device)
     values = (buffer.normal_() if dtype.is_floating_point else buffer.random_(-1, 3))[skipped:]
