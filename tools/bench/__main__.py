@@ -80,9 +80,10 @@ def main() -> int:
     device = "cpu" if args.no_gpu else "cuda"
     limits = Limits.from_now(args.time_limit, args.budget)
     report = Report(args.out, args.json, args.configs)
+    drawn = random_cases.draw(args.seed, args.shrink)
 
     def cases(among: Sequence[Case]) -> list[Case]:
-        return [c.shrunk(args.shrink) for c in among if c.op in args.op]
+        return [c if c in drawn else c.shrunk(args.shrink) for c in among if c.op in args.op]
 
     def columns(among: Sequence[Implementation]) -> list[Implementation]:
         usable = (each for each in among if not (args.no_gpu and each.framework == "cupy"))
@@ -90,7 +91,6 @@ def main() -> int:
 
     # Top-k has other peers, so it has tables of its own.
     found_cases = bool({"calls", "cpu"} & set(args.suites))
-    drawn = random_cases.draw(args.seed)
     for known, implementations in [
         (GPU_SUITES | {"random": [case for case in drawn if case.op != "topk"]}, ON_GPU),
         (topk_cases.SUITES | {"random": [case for case in drawn if case.op == "topk"]}, FOR_TOPK),

@@ -11,6 +11,7 @@ from bench.case import Case, Input, View
 Drawer = Callable[[random.Random, int], tuple[tuple[int, ...], dict[str, Any]]]
 
 LEAST_ELEMENTS, MOST_ELEMENTS = 2**6, 2**29
+CASES_PER_OP = 3
 DTYPES = ["float32", "float32", "float32", "bfloat16", "float16", "float64"]
 OWN_DTYPES = {
     "has_element": ["int8", "int32", "int64"],
@@ -48,7 +49,7 @@ def _selection(rng: random.Random, elements: int) -> Any:
 
 
 def _slots(rng: random.Random, elements: int) -> Any:
-    rows, columns = _rows(rng, elements // 32)
+    rows, columns = _rows(rng, max(elements // 32, 2))
     return (rows, 32 * columns), {}
 
 
@@ -87,12 +88,12 @@ DRAWERS: dict[str, Drawer] = {
 }
 
 
-def draw(seed: int, rounds: int = 3) -> list[Case]:
+def draw(seed: int, shrink: int) -> list[Case]:
     rng = random.Random(seed)
     cases = []
     for op, drawer in DRAWERS.items():
-        for _ in range(rounds):
-            shape, attributes = drawer(rng, _size(rng, LEAST_ELEMENTS, MOST_ELEMENTS))
+        for _ in range(CASES_PER_OP):
+            shape, attributes = drawer(rng, _size(rng, LEAST_ELEMENTS, MOST_ELEMENTS // shrink))
             dtype = rng.choice(OWN_DTYPES.get(op, DTYPES))
             cases.append(Case(op, Input(shape, dtype, rng.choice(VIEWS)), attributes))
     return cases
