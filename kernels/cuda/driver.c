@@ -8,6 +8,9 @@
 
 enum { MAX_GPUS = 64 };
 
+// Any driver of the toolkit's major version will do, but none before 12.4 unpacks the fatbins.
+enum { LEAST_VERSION = CUDA_VERSION < 13000 ? 12040 : CUDA_VERSION / 1000 * 1000 };
+
 static dlo_driver driver;
 static dlo_gpu gpus[MAX_GPUS];
 static void *primary_contexts[MAX_GPUS];
@@ -70,9 +73,11 @@ static bool open_driver(void) {
     }
   }
   bool ok = dlo_cuda_check(driver.cuDriverGetVersion(&driver.version), "cuDriverGetVersion");
-  if (ok && driver.version / 1000 < CUDA_VERSION / 1000) {
-    return dlo_fail("the CUDA driver is too old: it supports CUDA %d.%d; this build needs CUDA %d",
-                    driver.version / 1000, driver.version % 1000 / 10, CUDA_VERSION / 1000);
+  if (ok && driver.version < LEAST_VERSION) {
+    return dlo_fail(
+        "the CUDA driver is too old: it supports CUDA %d.%d; this build needs CUDA %d.%d",
+        driver.version / 1000, driver.version % 1000 / 10, LEAST_VERSION / 1000,
+        LEAST_VERSION % 1000 / 10);
   }
   ok = ok && dlo_cuda_check(driver.cuInit(0), "starting the CUDA driver") &&
        dlo_cuda_check(driver.cuDeviceGetCount(&driver.gpu_count), "cuDeviceGetCount");

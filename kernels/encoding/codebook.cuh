@@ -52,11 +52,14 @@ struct Codebook {
     return image.of_codebook<C>(image.geometry.centres, image.geometry.side_d);
   }
   DLO_DEVICE C *biases() const {
-    return image.of_codebook<C>(image.geometry.biases, image.geometry.side_k);
+    return image.of_codebook<C>(image.geometry.biases, 2 * int64_t{image.geometry.side_k});
   }
   DLO_DEVICE C *pull_biases() const {
-    return static_cast<C *>(image.geometry.pull_biases) + image.index * image.geometry.quad_k;
+    return static_cast<C *>(image.geometry.pull_biases) + 2 * image.index * image.geometry.quad_k;
   }
+  // What rounding took off the biases. It is the same in every row, so it would not average out.
+  DLO_DEVICE C *bias_rests() const { return biases() + image.geometry.side_k; }
+  DLO_DEVICE C *pull_bias_rests() const { return pull_biases() + image.geometry.quad_k; }
   DLO_DEVICE Packed<C> by_codeword() const {
     return {image.of_codebook<C>(image.geometry.by_codeword, area()), image.geometry.side_d};
   }
@@ -96,11 +99,11 @@ DLO_DEVICE Compute<T> centre_of(const Matrix<T> &codewords, int d) {
 }
 
 template <class T>
-DLO_DEVICE Compute<T> pack_codeword(const Image &image, int k) {
+DLO_DEVICE double pack_codeword(const Image &image, int k) {
   using C = Compute<T>;
   const Codebook<C> codebook{image};
   const Matrix<T> codewords = image.matrix<T>(DLO_ENCODING_CODEWORDS);
-  C bias = 0;
+  double bias = 0;
   for (int d = static_cast<int>(threadIdx.x); d < image.geometry.side_d;
        d += static_cast<int>(blockDim.x)) {
     const bool exists = k < codewords.rows && d < codewords.columns;
@@ -109,20 +112,20 @@ DLO_DEVICE Compute<T> pack_codeword(const Image &image, int k) {
     if (k == 0) codebook.centre()[d] = centre;
     if (image.geometry.steps.squares) codebook.by_codeword()(k, d) = centred;
     if (image.geometry.by_coordinate != nullptr) codebook.by_coordinate()(d, k) = centred;
-    bias += centred * (kCentresX<T> ? centred : centred + 2 * centre);
+    bias += centred * (centred + (kCentresX<T> ? 0.0 : 2.0 * centre));
   }
   return bias;
 }
 
 template <class T>
-DLO_DEVICE Compute<T> pull_bias(const Image &image, int k) {
+DLO_DEVICE double pull_bias(const Image &image, int k) {
   const Matrix<T> codewords = image.matrix<T>(DLO_ENCODING_CODEWORDS);
   const Matrix<T> grad = image.matrix<T>(DLO_ENCODING_OUT);
-  Compute<T> bias = 0;
+  double bias = 0;
   for (int d = static_cast<int>(threadIdx.x); k < codewords.rows && d < codewords.columns;
        d += static_cast<int>(blockDim.x)) {
     const Compute<T> centre = kCentresX<T> ? median_codeword(codewords, d) : 0;
-    bias -= (widen(codewords(k, d)) - centre) * widen(grad(k, d));
+    bias -= (widen(codewords(k, d)) - centre) * double{widen(grad(k, d))};
   }
   return bias;
 }
@@ -132,22 +135,26 @@ template <class T>
 DLO_DEVICE void prepare(const dlo_problem &problem, const dlo_encoding_geometry &geometry) {
   using C = Compute<T>;
   const auto packers = static_cast<unsigned>(geometry.codebooks * geometry.side_k);
-  C bias = 0;
-  C *result = nullptr;
+  double bias = 0;
+  C *result = nullptr, *rest = nullptr;
   if (blockIdx.x < packers) {
     const int64_t batch = blockIdx.x / geometry.side_k;
     const int k = static_cast<int>(blockIdx.x % geometry.side_k);
     const Image image{problem, geometry, batch, batch * problem.extent[DLO_ENCODING_IMAGES]};
     bias = pack_codeword<T>(image, k);
     result = Codebook<C>{image}.biases() + k;
+    rest = Codebook<C>{image}.bias_rests() + k;
   } else {
     const Image image = Image::at(problem, geometry, (blockIdx.x - packers) / geometry.quad_k);
     const int k = static_cast<int>((blockIdx.x - packers) % geometry.quad_k);
     bias = pull_bias<T>(image, k);
     result = Codebook<C>{image}.pull_biases() + k;
+    rest = Codebook<C>{image}.pull_bias_rests() + k;
   }
-  bias = merge_lanes<Addition<C>>(bias, static_cast<int>(blockDim.x));
-  if (threadIdx.x == 0) *result = bias;
+  bias = merge_lanes<Addition<double>>(bias, static_cast<int>(blockDim.x));
+  if (threadIdx.x != 0) return;
+  *result = static_cast<C>(bias);
+  *rest = static_cast<C>(bias - *result);
 }
 
 }  // namespace dlo

@@ -43,9 +43,9 @@ typedef struct {
   int32_t plane_pitch;
   int64_t codebooks;                  // One, or one for each batch.
   void *centres;                      // [codebooks][side_d]
-  void *biases;                       // [codebooks][side_k]: Q less what depends on x.
+  void *biases;                       // [codebooks][2][side_k]: Q less what depends on x.
   void *by_codeword, *by_coordinate;  // [codebooks][side_k * side_d]: see codebook.cuh.
-  void *pull_biases;                  // [images][quad_k]: the same for H.
+  void *pull_biases;                  // [images][2][quad_k]: the same for H.
   void *totals;                       // [bands][2][quad_k]: sums of the planes after V.
   void *weights;                      // [images][N][quad_k]: V, between two kernels.
   void *planes;                       // Of each block, unless they lie in shared memory.

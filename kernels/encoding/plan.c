@@ -85,10 +85,10 @@ dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch) {
       plan.most_plane_bands * DLO_ENCODING_BAND * (steps.backward ? DLO_PLANE_COUNT : 1);
   arena left = {(uintptr_t)scratch, dlo_compute_bytes(problem->dtype[DLO_ENCODING_X])};
   geometry->centres = take(&left, true, geometry->codebooks * geometry->side_d);
-  geometry->biases = take(&left, true, geometry->codebooks * geometry->side_k);
+  geometry->biases = take(&left, true, geometry->codebooks * 2 * geometry->side_k);
   geometry->by_codeword = take(&left, steps.squares, packed);
   geometry->by_coordinate = take(&left, steps.spreads && steps.has_v, packed);
-  geometry->pull_biases = take(&left, steps.pulls, plan.images * geometry->quad_k);
+  geometry->pull_biases = take(&left, steps.pulls, plan.images * 2 * geometry->quad_k);
   geometry->totals =
       take(&left, steps.backward, plan.images * whole->image_bands * 2 * geometry->quad_k);
   geometry->weights =

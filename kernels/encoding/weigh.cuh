@@ -70,6 +70,8 @@ struct Row {
   DLO_DEVICE void encoding() const {
     const bool backward = tile.image.geometry.steps.backward;
     const Matrix<T> scales = scale();
+    constexpr C kMostRest = 0x1p-10;
+    const Codebook<C> codebook{tile.image};
     C *assigned = backward ? a : v;
     C peak = -INFINITY, sum = 0;
     each([&](int k) { peak = fmax(peak, assigned[k] = widen(scales(k, 0)) * v[k]); });
@@ -78,12 +80,18 @@ struct Row {
     C origin = -INFINITY, mean_pull = 0;
     each([&](int k) {
       if (backward && assigned[k] == peak) origin = terms[k];
-      sum += assigned[k] = std::exp(assigned[k] - peak);
+      // It matters only beside small logits. The limits keep an infinite scale from giving NaN.
+      const C rest =
+          fmin(fmax(widen(scales(k, 0)) * codebook.bias_rests()[k], -kMostRest), kMostRest);
+      sum += assigned[k] = std::exp(assigned[k] - peak + rest);
     });
     const C share = 1 / total(sum);
     if (!backward) return each([&](int k) { assigned[k] *= share; });
     origin = largest(origin);
-    each([&](int k) { mean_pull += (a[k] *= share) * (terms[k] -= origin); });
+    each([&](int k) {
+      terms[k] = terms[k] - origin + codebook.pull_bias_rests()[k];
+      mean_pull += (a[k] *= share) * terms[k];
+    });
     mean_pull = total(mean_pull);
     pull_back_logits([&](int k) { return a[k] * (terms[k] - mean_pull); });
   }
