@@ -2,17 +2,10 @@ load("//tools/bazel:cuda.bzl", "kernel_family")
 
 kernel_family(
     name = "encoding",
-    srcs = glob([
-        "*.c",
-        "*.inc",
-    ]) + ["plan.h"],
     hdrs = [
         "encoding.h",
         "geometry.h",
     ],
-    device_hdrs = glob(["*.cuh"]),
-    device_src = "encoding.cu",
-    visibility = ["//kernels:users"],
     deps = [
         "//kernels:error",
         "//kernels:solver",

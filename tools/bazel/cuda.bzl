@@ -30,7 +30,7 @@ def _fatbin(ctx):
         # The toolkit is not a declared input; its version stands for it in the cache key.
         env = {"NVCC_VERSION": NVCC_VERSION, "PATH": "/usr/bin:/bin"},
         mnemonic = "Nvcc",
-        progress_message = "Compiling %{input}",
+        progress_message = "Compiling %{output}",
     )
     return DefaultInfo(files = depset([fatbin]))
 
@@ -86,32 +86,40 @@ _module = rule(
     },
 )
 
-def kernel_family(name, device_src, device_hdrs = [], srcs = [], hdrs = [], deps = [], **kwargs):
-    """A cc_library of `srcs` that also defines `dlo_<name>_module`, holding `<name>_fatbin`.
+def kernel_family(name, deps, hdrs = None, srcs = None, visibility = ["//kernels:users"]):
+    """A cc_library that also defines `dlo_<name>_module`, holding the fatbin of `<name>.cu`.
 
-    The module's source hash covers all files named here and those of `deps` under kernels/.
+    The module's source hash covers its own files and those of `deps` under kernels/.
 
     Args:
       name: the family's name.
-      device_src: the one .cu file.
-      device_hdrs: headers that only device code includes.
-      srcs: the host sources.
-      hdrs: headers seen by host code, device code and dependents.
-      deps: cc_library targets, seen by both sides. They must provide kernels/module.h.
-      **kwargs: passed to the cc_library.
+      deps: cc_library targets, seen by host and device code. They must provide kernels/module.h.
+      hdrs: headers seen by both and by dependents; by default `<name>.h`.
+      srcs: the host sources; by default the package's other C files.
+      visibility: of the library and of `<name>_fatbin`.
     """
+    hdrs = hdrs or [name + ".h"]
+    if srcs == None:
+        srcs = native.glob(["*.c", "*.h", "*.inc"], exclude = hdrs, allow_empty = True)
+    device_hdrs = native.glob(["*.cuh"], allow_empty = True)
     fatbin(
         name = name + "_fatbin",
-        src = device_src,
+        src = name + ".cu",
         hdrs = device_hdrs + hdrs,
         deps = deps,
-        visibility = kwargs.get("visibility"),
+        visibility = visibility,
     )
     _module(
         name = name + "_module",
         family = name,
         fatbin = name + "_fatbin",
-        srcs = [device_src] + device_hdrs + srcs + hdrs,
+        srcs = [name + ".cu"] + device_hdrs + srcs + hdrs,
         deps = deps,
     )
-    native.cc_library(name = name, srcs = srcs + [name + "_module"], hdrs = hdrs, deps = deps, **kwargs)
+    native.cc_library(
+        name = name,
+        srcs = srcs + [name + "_module"],
+        hdrs = hdrs,
+        deps = deps,
+        visibility = visibility,
+    )

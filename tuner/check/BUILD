@@ -2,11 +2,12 @@ load("//tools/bazel:cuda.bzl", "kernel_family")
 
 kernel_family(
     name = "inspect",
+    srcs = [],
     hdrs = [
         "inspect.h",
         "mix.h",
     ],
-    device_src = "inspect.cu",
+    visibility = ["//visibility:private"],
     deps = [
         "//kernels:solver",
         "//kernels/cpu",
