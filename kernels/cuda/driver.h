@@ -10,6 +10,10 @@
 extern "C" {
 #endif
 
+// cuda.h would ask for a version of this that drivers before 12.8 lack.
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent stop);
+
 #define DLO_DRIVER_FUNCTIONS(X) \
   X(cuCtxGetCurrent)            \
   X(cuCtxGetDevice)             \
