@@ -65,7 +65,7 @@ lint() {
 
 # Bazel 7 has the C rules built in; buildifier would have them loaded from rules_cc.
 native_rule_warnings() {
-  printf -- '-native-cc-%s,' binary common import info library test toolchain
+  printf -- '-native-cc-%s,' binary common import info library shared-library test toolchain
   echo -native-cc-toolchain-suite,-native-sh-test
 }
 
