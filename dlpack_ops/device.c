@@ -30,6 +30,10 @@ dlo_device_model dlo_row_model(const dlo_db_row *row) {
   return make_model(row->device, row->compute_capability, row->multiprocessors);
 }
 
+dlo_device_model dlo_model_of(const dlo_gpu *gpu) {
+  return gpu != NULL ? dlo_gpu_model(gpu) : dlo_cpu_model();
+}
+
 bool dlo_same_model(const dlo_device_model *a, const dlo_device_model *b) {
   return a->compute_capability == b->compute_capability &&
          a->multiprocessors == b->multiprocessors && strcmp(a->name, b->name) == 0;

@@ -21,6 +21,9 @@ dlo_device_model dlo_cpu_model(void);
 dlo_device_model dlo_gpu_model(const dlo_gpu *gpu);
 dlo_device_model dlo_row_model(const dlo_db_row *row);
 
+// The model of `gpu`, or of the CPU for NULL.
+dlo_device_model dlo_model_of(const dlo_gpu *gpu);
+
 bool dlo_same_model(const dlo_device_model *a, const dlo_device_model *b);
 
 #ifdef __cplusplus

@@ -44,6 +44,6 @@ static bool drop(const dlo_db_row *row, void *argument) {
 
 dlo_db_status dlo_drop_tuned(dlo_plan *plan, const dlo_gpu *gpu, const char *path,
                              dlo_demands demands) {
-  resuming job = {plan, gpu != NULL ? dlo_gpu_model(gpu) : dlo_cpu_model(), demands};
+  resuming job = {plan, dlo_model_of(gpu), demands};
   return (demands.exhaustive ? dlo_db_read_timed : dlo_db_read)(path, drop, &job);
 }

@@ -45,7 +45,7 @@ static bool set_up(dlo_tuner *tuner, const dlo_gpu *gpu) {
     return dlo_fail("out of memory");
   }
   if (gpu != NULL && !dlo_cuda_enter(gpu, &tuner->pushed_context)) return false;
-  tuner->device = gpu != NULL ? dlo_gpu_model(gpu) : dlo_cpu_model();
+  tuner->device = dlo_model_of(gpu);
   tuner->checker = dlo_checker_create(gpu);
   if (tuner->checker == NULL) return false;
   tuner->watch = gpu != NULL ? dlo_gpu_stopwatch(gpu, dlo_checker_stream(tuner->checker))

@@ -53,7 +53,7 @@ std::string TuningTest::Sql(const std::string &statements) const {
 
 void TuningTest::Store(const DryCall &call, const std::string &config,
                        const std::string &default_config) const {
-  const dlo_device_model device = call->gpu != nullptr ? dlo_gpu_model(call->gpu) : dlo_cpu_model();
+  const dlo_device_model device = dlo_model_of(call->gpu);
   const dlo_key_text key = dlo_format_key(dlo_call_key(call.get()));
   const std::string variant = config.substr(0, config.find(' '));
   const std::string parameters = config.substr(std::min(variant.size() + 1, config.size()));

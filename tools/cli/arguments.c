@@ -141,7 +141,7 @@ static void apply(const cli_command *command, int key, const char *value) {
       break;
     case 'd':
       selection->gpu = read_device(value);
-      arguments.device = selection->gpu != NULL ? dlo_gpu_model(selection->gpu) : dlo_cpu_model();
+      arguments.device = dlo_model_of(selection->gpu);
       arguments.names_device = true;
       break;
     case 't':

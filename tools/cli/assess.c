@@ -84,9 +84,7 @@ static int run(const cli_arguments *arguments) {
   const bool drawn = dlo_draw_plan(&samples, session.gpu, count, arguments->seed, &session.plan);
   dlo_free_plan(&samples);
   if (!drawn) exit(cli_report(CLI_FAILED, "%s", dlo_failure()));
-  dlo_context *context = NULL;
-  dlo_context_create(arguments->database, &context);
-  cli_allocated(context);
+  dlo_context *context = cli_open_context(arguments);
   cli_start_session(&session, arguments->format);
   cli_table table = {arguments->format, columns};
   ratios total = {0};

@@ -30,9 +30,7 @@ static void add_timing(cli_table *table, const dlo_outcome *outcome, const dlo_c
 }
 
 static void bench_chosen(cli_session *session, const cli_arguments *arguments) {
-  dlo_context *context = NULL;
-  dlo_context_create(arguments->database, &context);
-  cli_allocated(context);
+  dlo_context *context = cli_open_context(arguments);
   cli_table table = {arguments->format,
                      arguments->format == CLI_TEXT ? text_columns : chosen_columns};
   while (cli_next_problem(session)) {

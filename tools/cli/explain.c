@@ -76,7 +76,7 @@ static bool explain(const dlo_recipe *recipe, const dlo_gpu *gpu, const dlo_cont
   if (!dlo_make_case(recipe, gpu, NULL, &dry)) return false;
   explanation job = {
       .call = &dry.call,
-      .device = gpu != NULL ? dlo_gpu_model(gpu) : dlo_cpu_model(),
+      .device = dlo_model_of(gpu),
       .rows = {CLI_TEXT, row_columns},
       .timings = {CLI_TEXT, timing_columns},
   };
@@ -103,9 +103,7 @@ static int run(const cli_arguments *arguments) {
   one_dtype.selection.quick = one_dtype.selection.only_named = true;
   cli_session session;
   cli_plan_session(&session, &one_dtype);
-  dlo_context *context = NULL;
-  dlo_context_create(arguments->database, &context);
-  cli_allocated(context);
+  dlo_context *context = cli_open_context(arguments);
   for (int i = 0; i < session.plan.count && !session.broken; ++i) {
     if (i > 0) putchar('\n');
     session.broken =

@@ -10,6 +10,13 @@
 #include "tools/cli/exit.h"
 #include "tools/cli/names.h"
 
+dlo_context *cli_open_context(const cli_arguments *arguments) {
+  dlo_context *context = NULL;
+  dlo_context_create(arguments->database, &context);
+  cli_allocated(context);
+  return context;
+}
+
 void cli_pick_device(cli_session *session, const cli_arguments *arguments) {
   *session = (cli_session){.gpu = arguments->selection.gpu, .start_us = dlo_now_us()};
   if (arguments->names_device) return;

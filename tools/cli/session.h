@@ -17,6 +17,9 @@ typedef struct {
   double start_us;
 } cli_session;
 
+// A context on the selected database. Exits when memory runs out.
+dlo_context *cli_open_context(const cli_arguments *arguments);
+
 // Leaves the plan empty.
 void cli_pick_device(cli_session *session, const cli_arguments *arguments);
 
