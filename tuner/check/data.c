@@ -60,7 +60,7 @@ static int64_t integer_value(const filling *fill, uint64_t bits) {
       return (int64_t)(base ^ UINT64_MAX << width / 2);
     case 1:
     case 2:
-      return (int64_t)(base ^ (uint64_t)1 << (bits >> 8) % width);
+      return (int64_t)(base ^ (uint64_t)1 << (bits >> 8 & (width - 1)));
     default:
       return (int64_t)base;
   }
@@ -104,7 +104,7 @@ static uint64_t row_element_bits(const filling *fill, uint64_t row_bits, int64_t
       if (chance % 4096 == 0) return random_bits(fill, bits);
       return random_bits(fill, row_bits) ^ (bits & low_bits);
     case DLO_DATA_MASKED:
-      if (chance % (16U << row_bits % 10) == 0) return random_bits(fill, bits);
+      if ((chance & ((16U << row_bits % 10) - 1)) == 0) return random_bits(fill, bits);
       return is_float(fill) ? real_bits(fill, -INFINITY) : sign_bit(fill);
     case DLO_DATA_PERIODIC:
       return random_bits(fill, dlo_mix(row_bits, position % periods[row_bits % 9]));
@@ -128,21 +128,53 @@ static uint64_t ranked_integer_bits(const filling *fill, uint64_t bits) {
   }
 }
 
-static void fill_element(const dlo_scene *scene, dlo_offsets at, int64_t index, void *context) {
-  const filling *fill = context;
-  const uint64_t bits = dlo_mix(fill->seed, index);
-  uint64_t element = 0;
-  if (fill->data >= DLO_DATA_ASCENDING) {
-    const uint64_t row_bits = dlo_mix(~fill->seed, index / fill->row_length);
-    element = row_element_bits(fill, row_bits, index % fill->row_length, bits);
-  } else if (is_float(fill)) {
-    element = real_bits(fill, real_value(fill, bits));
-  } else if (scene->call->op->order_sensitive) {
-    element = ranked_integer_bits(fill, bits);
-  } else {
-    element = integer_value(fill, bits);
+// Everything is inlined here, so that a constant dtype or kind of data leaves a short loop.
+DLO_ALWAYS_INLINE void fill_run_as(const dlo_scene *scene, const dlo_run_of_points *run,
+                                   filling fill, dlo_dtype dtype, dlo_data data) {
+  fill.dtype = dtype;
+  fill.data = data;
+  const dlo_run_of_points row = *run;
+  char *const first = scene->image + run->at.of[fill.operand];
+  const int64_t pitch = scene->stride[row.label][fill.operand];
+  const bool is_ranked = scene->call->op->order_sensitive;
+  const bool has_rows = data >= DLO_DATA_ASCENDING;
+  const uint64_t row_bits = has_rows ? dlo_mix(~fill.seed, row.index / fill.row_length) : 0;
+  for (int64_t i = 0; i < row.count; ++i) {
+    const uint64_t bits = dlo_mix(fill.seed, row.index + i);
+    uint64_t element = 0;
+    if (has_rows) {
+      element = row_element_bits(&fill, row_bits, row.position + i, bits);
+    } else if (is_float(&fill)) {
+      element = real_bits(&fill, real_value(&fill, bits));
+    } else if (is_ranked) {
+      element = ranked_integer_bits(&fill, bits);
+    } else {
+      element = integer_value(&fill, bits);
+    }
+    dlo_store_bits(first + i * pitch, dlo_dtype_bytes(dtype), element);
   }
-  dlo_store_bits(scene->image + at.of[fill->operand], dlo_dtype_bytes(fill->dtype), element);
+}
+
+DLO_ALWAYS_INLINE void fill_run_of(const dlo_scene *scene, const dlo_run_of_points *run,
+                                   const filling *fill, dlo_dtype dtype) {
+  if (fill->data == DLO_DATA_NORMAL) {
+    fill_run_as(scene, run, *fill, dtype, DLO_DATA_NORMAL);
+  } else {
+    fill_run_as(scene, run, *fill, dtype, fill->data);
+  }
+}
+
+// The dtypes that are tuned most get loops of their own.
+__attribute__((flatten)) static void fill_run(const dlo_scene *scene, const dlo_run_of_points *run,
+                                              void *context) {
+  const filling *fill = context;
+  if (fill->dtype == DLO_F32) {
+    fill_run_of(scene, run, fill, DLO_F32);
+  } else if (fill->dtype == DLO_BF16) {
+    fill_run_of(scene, run, fill, DLO_BF16);
+  } else {
+    fill_run_of(scene, run, fill, fill->dtype);
+  }
 }
 
 uint64_t dlo_stored_axes(const dlo_scene *scene, int operand) {
@@ -170,7 +202,7 @@ void dlo_fill(const dlo_scene *scene, int operand, dlo_data data) {
       .special_kinds = 1 + (int)(seed >> 32 & 3),
       .row_length = axes == 0 ? 1 : scene->call->label_size[63 - __builtin_clzll(axes)],
   };
-  dlo_for_each(scene, axes, 1, fill_element, &fill);
+  dlo_for_each_run(scene, axes, 1, fill_run, &fill);
 }
 
 void dlo_fill_inputs(const dlo_scene *scene) {

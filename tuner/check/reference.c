@@ -17,14 +17,14 @@ static void poison_range(const void *context, int64_t begin, int64_t end) {
   memset(job->start + begin, job->value, end - begin);
 }
 
-static void poison(char *start, size_t bytes, uint64_t pattern) {
-  dlo_parallel_for((int64_t)bytes, 1, dlo_cpu_count(), poison_range,
-                   &(poisoning){start, (uint8_t)pattern});
+static void poison(const dlo_scene *scene, size_t begin, size_t bytes, uint64_t pattern) {
+  dlo_parallel_for((int64_t)bytes, 1, scene->threads, poison_range,
+                   &(poisoning){scene->image + begin, (uint8_t)pattern});
 }
 
 bool dlo_make_image(const dlo_scene *scene, const dlo_case *made) {
-  poison(scene->image, made->results_begin, DLO_READ_POISON);
-  poison(scene->image + made->results_begin, 2 * scene->to_highest, DLO_RESULT_POISON);
+  poison(scene, 0, made->results_begin, DLO_READ_POISON);
+  poison(scene, made->results_begin, 2 * scene->to_highest, DLO_RESULT_POISON);
   dlo_fill_inputs(scene);
   // By name, so that a test can check a faulty copy of an op.
   return references[dlo_op_index(dlo_find_op(scene->call->op->name))](scene);

@@ -1,13 +1,11 @@
 #include "tuner/check/scene.h"
 
-#include "kernels/cpu/pool.h"
-
 // How much slower than a kernel's a reference's work on one element is.
 enum { REFERENCE_COST = 16 };
 
 void dlo_scene_init(dlo_scene *scene, const dlo_recipe *recipe, const dlo_case *made, char *image,
                     size_t to_highest) {
-  *scene = (dlo_scene){recipe, &made->call, image, to_highest};
+  *scene = (dlo_scene){recipe, &made->call, image, to_highest, dlo_cpu_count()};
   scene->unit = recipe->dtype == DLO_F64 ? 0x1p-53 : 0x1p-24;
   for (int i = 0; i < dlo_operand_count(recipe->op); ++i) {
     if (made->place[i].end == 0) continue;
@@ -34,57 +32,64 @@ dlo_walk dlo_start_walk(const dlo_scene *scene, dlo_offsets from, uint64_t axes)
   return walk;
 }
 
-typedef struct {
-  dlo_walk start;
-  dlo_visitor visit;
-  void *context;
-} visit_job;
+void dlo_share_out(const dlo_scene *scene, int64_t count, int64_t elements, dlo_range_body body,
+                   const void *context) {
+  dlo_parallel_for(count, REFERENCE_COST * dlo_max(elements, 1), scene->threads, body, context);
+}
 
-static void visit_range(const void *context, int64_t begin, int64_t end) {
-  const visit_job *job = context;
-  dlo_walk walk = job->start;
-  int64_t rest = begin;
-  for (int d = 0; d < walk.rank && rest > 0; ++d) {
-    const int64_t size = walk.scene->call->label_size[walk.label[d]];
-    walk.coordinate[d] = rest % size;
-    walk.at = dlo_shifted(walk.scene, walk.at, walk.label[d], rest % size);
+typedef struct {
+  const dlo_scene *scene;
+  uint64_t outer_axes;
+  int label;  // Of the last axis.
+  int64_t length;
+  dlo_run_visitor visit;
+  void *context;
+} runs_job;
+
+static void visit_runs(const void *context, int64_t begin, int64_t end) {
+  const runs_job *job = context;
+  const dlo_scene *scene = job->scene;
+  dlo_walk rows = dlo_start_walk(scene, scene->origin, job->outer_axes);
+  int64_t rest = begin / job->length;
+  for (int d = 0; d < rows.rank && rest > 0; ++d) {
+    const int64_t size = scene->call->label_size[rows.label[d]];
+    rows.coordinate[d] = rest % size;
+    rows.at = dlo_shifted(scene, rows.at, rows.label[d], rest % size);
     rest /= size;
   }
-  for (int64_t index = begin; index < end; ++index, dlo_step(&walk)) {
-    job->visit(walk.scene, walk.at, index, job->context);
+  dlo_run_of_points run = {.label = job->label, .index = begin, .position = begin % job->length};
+  for (; run.index < end; run.index += run.count, run.position = 0, dlo_step(&rows)) {
+    run.at = dlo_shifted(scene, rows.at, run.label, run.position);
+    run.count = dlo_min(job->length - run.position, end - run.index);
+    job->visit(scene, &run, job->context);
+  }
+}
+
+void dlo_for_each_run(const dlo_scene *scene, uint64_t axes, int64_t elements,
+                      dlo_run_visitor visit, void *context) {
+  runs_job job = {scene, .length = 1, .visit = visit, .context = context};
+  if (axes != 0) {
+    job.label = 63 - __builtin_clzll(axes);
+    job.length = scene->call->label_size[job.label];
+    job.outer_axes = axes & ~((uint64_t)1 << job.label);
+  }
+  dlo_share_out(scene, dlo_count(scene, axes), elements, visit_runs, &job);
+}
+
+typedef struct {
+  dlo_visitor visit;
+  void *context;
+} points_job;
+
+static void visit_points(const dlo_scene *scene, const dlo_run_of_points *run, void *context) {
+  const points_job *job = context;
+  dlo_offsets at = run->at;
+  for (int64_t i = 0; i < run->count; ++i, at = dlo_shifted(scene, at, run->label, 1)) {
+    job->visit(scene, at, run->index + i, job->context);
   }
 }
 
 void dlo_for_each(const dlo_scene *scene, uint64_t axes, int64_t elements, dlo_visitor visit,
                   void *context) {
-  const visit_job job = {dlo_start_walk(scene, scene->origin, axes), visit, context};
-  dlo_parallel_for(job.start.left, REFERENCE_COST * dlo_max(elements, 1), dlo_cpu_count(),
-                   visit_range, &job);
-}
-
-void dlo_expect_bits(const dlo_scene *scene, int operand, dlo_offsets at, uint64_t bits) {
-  const int bytes = dlo_dtype_bytes(scene->call->operand[operand].dtype);
-  dlo_store_bits(scene->image + at.of[operand], bytes, bits);
-  dlo_store_bits(scene->image + at.of[operand] + scene->to_highest, bytes, bits);
-}
-
-void dlo_expect_between(const dlo_scene *scene, int operand, dlo_offsets at, double low,
-                        double high) {
-  const dlo_dtype dtype = scene->call->operand[operand].dtype;
-  char *const lowest = scene->image + at.of[operand];
-  char *const highest = lowest + scene->to_highest;
-  if ((int)dtype >= DLO_FLOAT_DTYPE_COUNT) {
-    dlo_store_bits(lowest, dlo_dtype_bytes(dtype), (uint64_t)(int64_t)low);
-    dlo_store_bits(highest, dlo_dtype_bytes(dtype), (uint64_t)(int64_t)high);
-  } else {
-    dlo_store_real(lowest, dtype, low);
-    dlo_store_real(highest, dtype, high);
-  }
-}
-
-void dlo_expect(const dlo_scene *scene, int operand, dlo_offsets at, double value,
-                double tolerance) {
-  if (!isfinite(value) || (int)scene->call->operand[operand].dtype >= DLO_FLOAT_DTYPE_COUNT)
-    tolerance = 0;
-  dlo_expect_between(scene, operand, at, value - tolerance, value + tolerance);
+  dlo_for_each_run(scene, axes, elements, visit_points, &(points_job){visit, context});
 }

@@ -5,7 +5,7 @@
 #include "tuner/check/total.h"
 
 // Rounded as the op defines it. The center is the operand after x.
-static double difference(const dlo_scene *scene, dlo_offsets at) {
+DLO_ALWAYS_INLINE double difference(const dlo_scene *scene, dlo_offsets at) {
   const int x = scene->call->op->subject;
   const double exact = dlo_read(scene, x, at) - dlo_read(scene, x + 1, at);
   return scene->recipe->dtype == DLO_F64 ? exact : (float)exact;
@@ -16,7 +16,7 @@ typedef struct {
   int64_t ties;
 } peak;
 
-static peak find_peak(const dlo_scene *scene, dlo_offsets row) {
+DLO_ALWAYS_INLINE peak find_peak(const dlo_scene *scene, dlo_offsets row) {
   peak found = {0, 0};
   for (int64_t d = 0; d < dlo_size(scene->call, 'D'); ++d) {
     const double distance = fabs(difference(scene, dlo_along(scene, row, 'D', d)));
@@ -40,7 +40,7 @@ bool dlo_chebyshev_reference(const dlo_scene *scene) {
 
 enum { GRAD_OUT, X, CENTER, GRAD_X, GRAD_CENTER };
 
-static double gradient(const dlo_scene *scene, dlo_offsets at, peak row) {
+DLO_ALWAYS_INLINE double gradient(const dlo_scene *scene, dlo_offsets at, peak row) {
   if (isnan(row.distance)) return NAN;
   const double own = difference(scene, at);
   if (fabs(own) != row.distance || own == 0) return 0;

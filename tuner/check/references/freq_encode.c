@@ -52,7 +52,8 @@ typedef struct {
 } band;
 
 // The order-th derivatives of one value's two features at one frequency.
-static band evaluate(const dlo_scene *scene, const encoding *form, dlo_offsets value, int64_t f) {
+DLO_ALWAYS_INLINE band evaluate(const dlo_scene *scene, const encoding *form, dlo_offsets value,
+                                int64_t f) {
   static const double turns[] = {[DLO_LAYOUT_TCNN] = 0.5, [DLO_LAYOUT_NERFSTUDIO] = 1};
   const dlo_offsets at = dlo_along(scene, value, 'F', f);
   const bool has_table = dlo_has(scene, FREQUENCIES);

@@ -18,7 +18,7 @@ typedef struct {
 } entry;
 
 static bool precedes(entry a, entry b) {
-  return a.rank > b.rank || (a.rank == b.rank && a.position < b.position);
+  return (a.rank > b.rank) | ((a.rank == b.rank) & (a.position < b.position));
 }
 
 static void swap(entry *a, entry *b) {
@@ -35,7 +35,10 @@ static void settle(entry *entries, int64_t count, int64_t first, int64_t end) {
   const entry pivot = entries[count - 1];
   int64_t before = 0;
   for (int64_t i = 0; i < count - 1; ++i) {
-    if (precedes(entries[i], pivot)) swap(&entries[i], &entries[before++]);
+    // Swapping either way spares a branch that cannot be predicted.
+    const bool goes_before = precedes(entries[i], pivot);
+    swap(&entries[i], &entries[before]);
+    before += goes_before;
   }
   swap(&entries[before], &entries[count - 1]);
   settle(entries, before, first, end);
@@ -49,12 +52,18 @@ typedef struct {
   bool largest;
 } source_row;
 
-static entry entry_at(const source_row *row, int64_t position) {
+DLO_ALWAYS_INLINE int64_t rank_at(const char *element, dlo_dtype dtype) {
+  return (int)dtype < DLO_FLOAT_DTYPE_COUNT
+             ? dlo_rank_of(dlo_load_bits(element, dlo_dtype_bytes(dtype)), dtype)
+             : dlo_load_integer(element, dtype);
+}
+
+// The dtypes that are tuned most are constants, which makes this several times as fast.
+DLO_ALWAYS_INLINE entry entry_at(const source_row *row, int64_t position) {
   const char *element = row->start + position * row->pitch;
-  const int64_t rank =
-      (int)row->dtype < DLO_FLOAT_DTYPE_COUNT
-          ? dlo_rank_of(dlo_load_bits(element, dlo_dtype_bytes(row->dtype)), row->dtype)
-          : dlo_load_integer(element, row->dtype);
+  const int64_t rank = row->dtype == DLO_F32    ? rank_at(element, DLO_F32)
+                       : row->dtype == DLO_BF16 ? rank_at(element, DLO_BF16)
+                                                : rank_at(element, row->dtype);
   return (entry){row->largest ? rank : ~rank, position};
 }
 
@@ -80,13 +89,22 @@ static int64_t select_best(const source_row *row, int64_t wanted, entry *entries
   return count;
 }
 
-// Leaves the best two of each bucket in `kept`.
-static void fill_buckets(const source_row *row, const dlo_buckets *buckets, entry *kept) {
+typedef struct {
+  const source_row *row;
+  const dlo_buckets *buckets;
+  entry *kept;
+} bucketing;
+
+// Leaves the best two of each of these buckets in `kept`.
+static void fill_buckets(const void *context, int64_t begin, int64_t end) {
+  const bucketing *job = context;
+  const source_row *row = job->row;
+  const dlo_buckets *buckets = job->buckets;
   for (int64_t stripe = 0; stripe * buckets->count < row->length; ++stripe) {
-    for (uint32_t bucket = 0; bucket < buckets->count; ++bucket) {
+    for (uint32_t bucket = begin; bucket < end; ++bucket) {
       const int64_t position = dlo_bucket_position(buckets, stripe, bucket);
       if (position >= row->length) continue;
-      entry *const best = kept + (int64_t)DLO_BUCKET_KEEPS * bucket;
+      entry *const best = job->kept + (int64_t)DLO_BUCKET_KEEPS * bucket;
       entry next = entry_at(row, position);
       for (int place = 0; place < DLO_BUCKET_KEEPS; ++place) {
         if (place == stripe || precedes(next, best[place])) swap(&next, &best[place]);
@@ -149,7 +167,8 @@ static void expect_row(const dlo_scene *scene, dlo_offsets at, int64_t index, vo
   if (bucket_count > 0) {
     const dlo_buckets buckets = dlo_buckets_of(bucket_count, row.dtype);
     entry *const kept = entries + dlo_min(columns, room);
-    fill_buckets(&row, &buckets, kept);
+    dlo_share_out(scene, buckets.count, row.length / buckets.count, fill_buckets,
+                  &(bucketing){&row, &buckets, kept});
     for (uint32_t group = 0; group < buckets.groups; ++group) {
       const int64_t end = dlo_first_slot(&buckets, k, group + 1);
       select_in_group(kept, &buckets, group, end - count, entries + count);
