@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 
+#include "dlpack_ops/config.h"
 #include "kernels/error.h"
 #include "tests/gpu.h"
 #include "tests/plans.h"
@@ -204,6 +205,55 @@ TEST_P(Checker, SeesATieGoToTheWrongIndex) {
   const int32_t later = 2;
   EXPECT_EQ(Verify([&] { Copy(Element(3, 1), &later, sizeof later); }).message,
             "indices[1] is 2, expected 1 (1 wrong)");
+}
+
+// Loads a recipe, and returns the digest of its default's results once they have passed.
+uint64_t CheckedDigest(dlo_checker *checker, const dlo_recipe &recipe) {
+  const dlo_case *loaded = dlo_checker_load(checker, &recipe);
+  EXPECT_NE(loaded, nullptr) << dlo_failure();
+  if (loaded == nullptr) return 0;
+  const dlo_config config = dlo_default_config(&loaded->call);
+  dlo_verdict verdict = {};
+  EXPECT_TRUE(dlo_checker_verify(checker, &config, 1, &verdict)) << dlo_failure();
+  EXPECT_TRUE(verdict.passed) << verdict.message;
+  return verdict.digest;
+}
+
+TEST_P(Checker, AnAnnouncementChangesNoLoad) {
+  const dlo_op *topk = dlo_find_op("topk");
+  const dlo_recipe recipes[] = {
+      {topk, "40x3000 k=8", DLO_F32},
+      {topk, "40x3000 k=9", DLO_F32},
+      {topk, "40x3000 k=8", DLO_BF16},
+      {.op = topk, .spec = "40x3000 k=8", .dtype = DLO_F32, .inputs = DLO_VIEW_STEPPED},
+      {.op = topk, .spec = "40x3000 k=8", .dtype = DLO_F32, .results = DLO_VIEW_STEPPED},
+      {.op = topk, .spec = "40x3000 k=8", .dtype = DLO_F32, .data = DLO_DATA_MASKED},
+      {.op = topk, .spec = "40x3000 k=8", .dtype = DLO_F32, .seed = 1},
+      {dlo_find_op("lazy_kbest"), "40x3000 k=8", DLO_F32},
+  };
+  const uint64_t first = CheckedDigest(checker.get(), recipes[0]);
+  for (const dlo_recipe &recipe : recipes) {
+    const uint64_t digest = CheckedDigest(checker.get(), recipe);
+    dlo_checker_announce(checker.get(), &recipe);
+    EXPECT_EQ(CheckedDigest(checker.get(), recipes[0]), first);
+    EXPECT_EQ(CheckedDigest(checker.get(), recipe), digest);
+  }
+}
+
+TEST_P(Checker, TheLoadedCaseIsCheckedWhileTheNextIsMade) {
+  Load("sum", "3x500x4 axis=2", DLO_DATA_CONSTANT);
+  static const dlo_recipe next = {dlo_find_op("moments"), "2000x1000 axis=1", DLO_F32};
+  dlo_checker_announce(checker.get(), &next);
+  EXPECT_EQ(Verify().message, "");
+  EXPECT_EQ(Verify([&] { Set(kOut, 507, 1); }).message, "out[1,7] is 1, expected 12 (1 wrong)");
+}
+
+TEST_P(Checker, TheLoadReportsWhatIsWrongWithAnAnnouncedRecipe) {
+  const dlo_recipe recipe = {dlo_find_op("topk"), "4x4 k=5", DLO_F32};
+  dlo_checker_announce(checker.get(), &recipe);
+  dlo_fail("an earlier failure");
+  EXPECT_EQ(dlo_checker_load(checker.get(), &recipe), nullptr);
+  EXPECT_THAT(dlo_failure(), HasSubstr("k is 5"));
 }
 
 TEST(Spec, ABadWordIsNamed) {

@@ -4,14 +4,19 @@
 #include <stdlib.h>
 
 #include "dlpack_ops/config.h"
+#include "kernels/cpu/pool.h"
 #include "kernels/error.h"
 #include "tuner/memory.h"
 
 // A ring covers the cache this many times, since no cache evicts strictly the oldest line.
 enum { CACHE_COVER = 3, MOST_COPIES = 128 };
 
+// With fewer, the background would get too small a share of them to gain anything.
+enum { LEAST_CORES_TO_WORK_AHEAD = 6 };
+
 struct dlo_tuner {
   bool pushed_context;
+  bool has_idle_cores;  // Whose use would not disturb the timings.
   dlo_device_model device;
   dlo_checker *checker;
   dlo_stopwatch *watch;
@@ -45,6 +50,7 @@ static bool set_up(dlo_tuner *tuner, const dlo_gpu *gpu) {
     return dlo_fail("out of memory");
   }
   if (gpu != NULL && !dlo_cuda_enter(gpu, &tuner->pushed_context)) return false;
+  tuner->has_idle_cores = gpu != NULL && dlo_cpu_count() >= LEAST_CORES_TO_WORK_AHEAD;
   tuner->device = dlo_model_of(gpu);
   tuner->checker = dlo_checker_create(gpu);
   if (tuner->checker == NULL) return false;
@@ -100,6 +106,10 @@ const dlo_call *dlo_tuner_load(dlo_tuner *tuner, const dlo_recipe *recipe) {
       .failures = tuner->failures,
   };
   return &loaded->call;
+}
+
+void dlo_tuner_announce(dlo_tuner *tuner, const dlo_recipe *recipe) {
+  if (tuner->has_idle_cores) dlo_checker_announce(tuner->checker, recipe);
 }
 
 // Sorts the first `count` configs into candidates and failures.

@@ -49,6 +49,9 @@ typedef struct {
 // Makes the problem, which must not be empty, the current one. The recipe is in use until the next.
 const dlo_call *dlo_tuner_load(dlo_tuner *tuner, const dlo_recipe *recipe);
 
+// Lets idle cores work on the next problem's reference meanwhile; see dlo_checker_announce.
+void dlo_tuner_announce(dlo_tuner *tuner, const dlo_recipe *recipe);
+
 // Checks every config that supports the current problem, and races those that pass.
 const dlo_outcome *dlo_tuner_sweep(dlo_tuner *tuner, dlo_finalists finalists);
 

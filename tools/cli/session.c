@@ -63,7 +63,11 @@ bool cli_next_problem(cli_session *session) {
   session->recipe = &session->plan.problems[session->started++].recipe;
   show_progress(session);
   session->call = dlo_tuner_load(session->tuner, session->recipe);
-  return session->call != NULL || cli_review(session, NULL);
+  if (session->call == NULL) return cli_review(session, NULL);
+  if (session->started < session->plan.count) {
+    dlo_tuner_announce(session->tuner, &session->plan.problems[session->started].recipe);
+  }
+  return true;
 }
 
 bool cli_ends_op(const cli_session *session) {

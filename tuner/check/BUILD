@@ -23,6 +23,7 @@ cc_library(
         ],
     ) + [
         "data.h",
+        "image.h",
         "reference.h",
         "scene.h",
         "spec.h",

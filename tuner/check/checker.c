@@ -5,7 +5,7 @@
 
 #include "dlpack_ops/config.h"
 #include "kernels/error.h"
-#include "tuner/check/reference.h"
+#include "tuner/check/image.h"
 #include "tuner/check/verdict.h"
 #include "tuner/check/workspace.h"
 
@@ -15,10 +15,10 @@ static const dlo_workspace host;
 struct dlo_checker {
   dlo_workspace device;
   dlo_buffer block, gpu_image, findings, copied_blocks;  // On the device.
-  dlo_buffer image, host_findings, copied_cases;         // On the host.
-  dlo_recipe recipe;
+  dlo_buffer host_findings, copied_cases;                // On the host.
+  dlo_image images[2];
+  dlo_image *image, *next_image;  // Of the loaded case, and of the one that was announced.
   dlo_case loaded;
-  dlo_scene scene;
   dlo_inspection inspection;
 };
 
@@ -26,7 +26,11 @@ dlo_checker *dlo_checker_create(const dlo_gpu *gpu) {
   dlo_checker *checker = calloc(1, sizeof *checker);
   if (checker == NULL) {
     dlo_fail("out of memory for a checker");
-  } else if (!dlo_workspace_open(&checker->device, gpu)) {
+    return NULL;
+  }
+  checker->image = &checker->images[0];
+  checker->next_image = &checker->images[1];
+  if (!dlo_workspace_open(&checker->device, gpu)) {
     dlo_checker_destroy(checker);
     return NULL;
   }
@@ -44,7 +48,8 @@ void dlo_checker_destroy(dlo_checker *checker) {
     dlo_workspace_close(&checker->device);
   }
   dlo_cuda_leave(pushed);
-  dlo_buffer_release(&host, &checker->image);
+  dlo_image_release(checker->image);
+  dlo_image_release(checker->next_image);
   dlo_buffer_release(&host, &checker->host_findings);
   dlo_buffer_release(&host, &checker->copied_cases);
   free(checker);
@@ -75,29 +80,36 @@ static void add_regions(dlo_inspection *inspection, const dlo_case *made) {
   add_region(inspection, DLO_REGION_GUARD, DLO_U8, end, scratch->end);
 }
 
-static bool load(dlo_checker *checker) {
+// It waits even for the image of another recipe, whose maker holds the thread pool.
+static bool take_image(dlo_checker *checker, const dlo_recipe *recipe) {
+  dlo_image *const last = checker->image;
+  if (!dlo_image_await(checker->next_image, recipe)) {
+    return dlo_image_make(last, recipe, checker->device.gpu);
+  }
+  checker->image = checker->next_image;
+  checker->next_image = last;
+  last->is_complete = false;  // Its spec may be freed now.
+  return true;
+}
+
+static bool load(dlo_checker *checker, const dlo_recipe *recipe) {
   const dlo_workspace *device = &checker->device;
+  if (!take_image(checker, recipe)) return false;
+  const dlo_image *image = checker->image;
   dlo_case *made = &checker->loaded;
-  if (!dlo_make_case(&checker->recipe, device->gpu, NULL, made) ||
-      !dlo_buffer_reserve(device, &checker->block, made->bytes) ||
-      !dlo_make_case(&checker->recipe, device->gpu, checker->block.data, made)) {
+  if (!dlo_buffer_reserve(device, &checker->block, image->layout.bytes) ||
+      !dlo_make_case(recipe, device->gpu, checker->block.data, made)) {
     return false;
   }
-  checker->recipe.data = made->data;
-  const size_t result_bytes = made->scratch_place.begin - made->results_begin;
-  const size_t image_bytes = made->scratch_place.begin + result_bytes;
-  if (!dlo_buffer_reserve(&host, &checker->image, image_bytes)) return false;
-  dlo_scene_init(&checker->scene, &checker->recipe, made, checker->image.data, result_bytes);
-  if (!dlo_make_image(&checker->scene, made)) return false;
   if (device->gpu != NULL &&
-      !(dlo_buffer_reserve(device, &checker->gpu_image, image_bytes) &&
-        dlo_workspace_copy(device, checker->gpu_image.data, checker->image.data, image_bytes))) {
+      !(dlo_buffer_reserve(device, &checker->gpu_image, image->bytes) &&
+        dlo_workspace_copy(device, checker->gpu_image.data, image->memory.data, image->bytes))) {
     return false;
   }
   checker->inspection = (dlo_inspection){
       .block = checker->block.data,
-      .image = device->gpu != NULL ? checker->gpu_image.data : checker->image.data,
-      .to_highest = (int64_t)result_bytes,
+      .image = device->gpu != NULL ? checker->gpu_image.data : image->memory.data,
+      .to_highest = (int64_t)image->scene.to_highest,
       .progress = device->progress,
   };
   add_regions(&checker->inspection, made);
@@ -105,11 +117,14 @@ static bool load(dlo_checker *checker) {
 }
 
 const dlo_case *dlo_checker_load(dlo_checker *checker, const dlo_recipe *recipe) {
-  checker->recipe = *recipe;
   bool pushed = false;
-  const bool loaded = dlo_workspace_enter(&checker->device, &pushed) && load(checker);
+  const bool loaded = dlo_workspace_enter(&checker->device, &pushed) && load(checker, recipe);
   dlo_cuda_leave(pushed);
   return loaded ? &checker->loaded : NULL;
+}
+
+void dlo_checker_announce(dlo_checker *checker, const dlo_recipe *recipe) {
+  dlo_image_start(checker->next_image, recipe, checker->device.gpu);
 }
 
 // A config that cannot be launched gets its reason as its verdict's message.
@@ -149,7 +164,7 @@ static bool verify(dlo_checker *checker, const dlo_config *configs, int count,
   }
   for (int i = 0; i < count; ++i) {
     if (verdicts[i].message[0] != '\0') continue;
-    verdicts[i] = dlo_make_verdict(&checker->scene, &checker->loaded,
+    verdicts[i] = dlo_make_verdict(&checker->image->scene, &checker->loaded,
                                    (const dlo_findings *)checker->host_findings.data + i);
   }
   return true;
@@ -172,7 +187,7 @@ static bool copy(dlo_checker *checker, int count) {
                 dlo_buffer_reserve(&host, &checker->copied_cases, (count + 1) * sizeof(dlo_case));
   for (int i = 0; copied && i < count; ++i) {
     char *const block = checker->copied_blocks.data + i * bytes;
-    copied = dlo_make_case(&checker->recipe, device->gpu, block,
+    copied = dlo_make_case(&checker->image->recipe, device->gpu, block,
                            (dlo_case *)checker->copied_cases.data + i) &&
              dlo_workspace_copy(device, block, checker->block.data, bytes);
   }

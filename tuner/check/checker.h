@@ -30,6 +30,10 @@ void *dlo_checker_stream(const dlo_checker *checker);
 // spec, are in use until the next load. For a case without memory, see dlo_make_case.
 const dlo_case *dlo_checker_load(dlo_checker *checker, const dlo_recipe *recipe);
 
+// Starts the host's part of loading this recipe, in the background. Other loads may come before its
+// own, and that reports any failure. The spec is in use until then, or the next announcement.
+void dlo_checker_announce(dlo_checker *checker, const dlo_recipe *recipe);
+
 // Runs each supported config on poisoned results and scratch. It passes if the results are within
 // the reference's tolerance and nothing else has changed: inputs, guards or gaps. Waits for the GPU
 // once, however many configs there are. False only if the device or the host's memory failed.

@@ -22,7 +22,7 @@ static void poison(const dlo_scene *scene, size_t begin, size_t bytes, uint64_t 
                    &(poisoning){scene->image + begin, (uint8_t)pattern});
 }
 
-bool dlo_make_image(const dlo_scene *scene, const dlo_case *made) {
+bool dlo_fill_image(const dlo_scene *scene, const dlo_case *made) {
   poison(scene, 0, made->results_begin, DLO_READ_POISON);
   poison(scene, made->results_begin, 2 * scene->to_highest, DLO_RESULT_POISON);
   dlo_fill_inputs(scene);

@@ -15,6 +15,6 @@ DLO_OPS(DLO_DECLARE_REFERENCE)
 #undef DLO_DECLARE_REFERENCE
 
 // Fills a scene's image: the inputs, the bounds of the results, and the guards and gaps between.
-bool dlo_make_image(const dlo_scene *scene, const dlo_case *made);
+bool dlo_fill_image(const dlo_scene *scene, const dlo_case *made);
 
 #endif  // TUNER_CHECK_REFERENCE_H_
