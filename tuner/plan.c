@@ -161,6 +161,16 @@ void dlo_interleave_plan(dlo_plan *plan) {
   }
 }
 
+bool dlo_put_off(dlo_plan *plan, int index) {
+  dlo_planned *problems = plan->problems;
+  dlo_planned moved = problems[index];
+  if (moved.was_put_off) return false;
+  moved.was_put_off = true;
+  memmove(&problems[index], &problems[index + 1], (plan->count - 1 - index) * sizeof moved);
+  problems[plan->count - 1] = moved;
+  return true;
+}
+
 void dlo_free_plan(dlo_plan *plan) {
   for (int i = 0; i < plan->spec_count; ++i) free(plan->specs[i]);
   free(plan->specs);

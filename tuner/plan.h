@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
   dlo_recipe recipe;
   dlo_key key;
+  bool was_put_off;
 } dlo_planned;
 
 // Starts as all zeros.
@@ -48,6 +49,9 @@ bool dlo_make_plan(const dlo_plan_filter *selection, dlo_plan *plan);
 
 // Lets the ops take turns, so that the first problems of all come first.
 void dlo_interleave_plan(dlo_plan *plan);
+
+// Moves a problem to the end, and those after it forward. False if it was put off before.
+bool dlo_put_off(dlo_plan *plan, int index);
 
 void dlo_free_plan(dlo_plan *plan);
 

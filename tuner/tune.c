@@ -1,6 +1,7 @@
 #include "tuner/tune.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "dlpack_ops/config.h"
 #include "dlpack_ops/refusal.h"
@@ -15,9 +16,14 @@ const dlo_outcome *dlo_tune(dlo_tuner *tuner, bool exhaustive) {
   return dlo_tuner_sweep(tuner, finalists) != NULL ? dlo_tuner_try_hard_rows(tuner) : NULL;
 }
 
+bool dlo_is_steady_enough(const dlo_outcome *outcome) {
+  const char *anyway = getenv("DLPACK_OPS_STORE_UNSTEADY");
+  return outcome->steady || (anyway != NULL && strcmp(anyway, "1") == 0);
+}
+
 static bool is_sound(const dlo_outcome *outcome) {
   if (outcome->failure_count == 0) {
-    return outcome->steady || dlo_fail("the timings were too unsteady to store");
+    return dlo_is_steady_enough(outcome) || dlo_fail("the timings were too unsteady to store");
   }
   char config[DLO_CONFIG_TEXT_BYTES];
   dlo_format_config(&outcome->failures->config, config);

@@ -41,6 +41,8 @@ def _no_stored_state(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DLPACK_OPS_DB", str(folder / "absent.db"))
         patch.delenv("DLPACK_OPS_CONFIG", raising=False)
+        # What is stored must not depend on the machine's load.
+        patch.setenv("DLPACK_OPS_STORE_UNSTEADY", "1")
         # A cached graph would hide a change to an op's rules.
         patch.setenv("TORCHINDUCTOR_CACHE_DIR", str(folder / "inductor"))
         yield

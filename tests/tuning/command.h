@@ -47,7 +47,10 @@ class CommandTest : public TuningTest {
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, ReadFile(out), ReadFile(err)};
   }
 
-  Result Run(const Words &words) const { return RunWith({"DLPACK_OPS_DB=" + path_}, words); }
+  // What is stored must not depend on the machine's load.
+  Result Run(const Words &words) const {
+    return RunWith({"DLPACK_OPS_DB=" + path_, "DLPACK_OPS_STORE_UNSTEADY=1"}, words);
+  }
 
   std::string Output(const Words &words) const {
     const Result result = Run(words);

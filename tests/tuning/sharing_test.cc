@@ -69,15 +69,12 @@ TEST_F(SharingTest, EightTunersAndSixtyFourReadersShareAFile) {
     }
     threads.emplace_back([&, i, words] { results[i] = Run(words); });
   }
-  int stored = 0;
   for (size_t i = 0; i < results.size(); ++i) {
     threads[i].join();
     ASSERT_EQ(results[i].status, 0) << results[i].err;
     EXPECT_THAT(results[i].out, Not(ContainsRegex("corrupt|cannot be used|not a tuning")));
-    if (i % 9 == 0) stored += std::stoi(results[i].out.substr(results[i].out.find("Stored ") + 7));
   }
-  EXPECT_GT(stored, 0);
-  EXPECT_EQ(Sql("SELECT count(*) FROM configs"), std::to_string(stored));
+  EXPECT_EQ(Sql("SELECT count(*) FROM configs"), std::to_string(8 * 3));
   EXPECT_EQ(Sql("PRAGMA integrity_check"), "ok");
 }
 

@@ -8,6 +8,7 @@
 #include "tests/tuning/fixture.h"
 #include "tuner/plan.h"
 #include "tuner/store.h"
+#include "tuner/tune.h"
 
 namespace {
 
@@ -101,6 +102,31 @@ TEST(PlanTest, InterleavedOpsTakeTurns) {
     EXPECT_STREQ(plan.problems[i].recipe.spec, shapes[i / 2]);
   }
   dlo_free_plan(&plan);
+}
+
+TEST(PlanTest, AProblemIsPutOffOnlyOnce) {
+  const dlo_op *const ops[] = {dlo_find_op("sum"), nullptr};
+  const char *const shapes[] = {"1", "2", "3", "4", nullptr};
+  const dlo_plan_filter filter = {.ops = ops, .shapes = shapes, .quick = true};
+  dlo_plan plan;
+  ASSERT_TRUE(dlo_make_plan(&filter, &plan)) << dlo_last_error();
+  EXPECT_TRUE(dlo_put_off(&plan, 1));
+  EXPECT_TRUE(dlo_put_off(&plan, 1));
+  EXPECT_FALSE(dlo_put_off(&plan, 2));
+  std::string order;
+  for (int i = 0; i < plan.count; ++i) order += plan.problems[i].recipe.spec;
+  EXPECT_EQ(order, "1423");
+  dlo_free_plan(&plan);
+}
+
+TEST(SteadinessTest, UnsteadyTimingsAreStoredOnlyOnRequest) {
+  const dlo_outcome steady = {.steady = true};
+  const dlo_outcome unsteady = {};
+  setenv("DLPACK_OPS_STORE_UNSTEADY", "1", 1);
+  EXPECT_TRUE(dlo_is_steady_enough(&unsteady));
+  unsetenv("DLPACK_OPS_STORE_UNSTEADY");
+  EXPECT_FALSE(dlo_is_steady_enough(&unsteady));
+  EXPECT_TRUE(dlo_is_steady_enough(&steady));
 }
 
 TEST(PlanTest, AnOpThatTakesFloatsIsTunedOnIntegersOnlyOnRequest) {

@@ -70,6 +70,13 @@ bool cli_next_problem(cli_session *session) {
   return true;
 }
 
+bool cli_put_off_problem(cli_session *session) {
+  if (!dlo_put_off(&session->plan, session->started - 1)) return false;
+  --session->started;
+  session->recipe = &session->plan.problems[session->plan.count - 1].recipe;
+  return true;
+}
+
 bool cli_ends_op(const cli_session *session) {
   for (int i = session->started; i < session->plan.count; ++i) {
     if (session->plan.problems[i].recipe.op == session->recipe->op) return false;

@@ -32,6 +32,9 @@ void cli_start_session(cli_session *session, cli_format format);
 // Loads the next problem. False after the last, or once the session is broken.
 bool cli_next_problem(cli_session *session);
 
+// Lets the current problem come again after all others, unless this is its second turn.
+bool cli_put_off_problem(cli_session *session);
+
 // Whether the current problem is its op's last.
 bool cli_ends_op(const cli_session *session);
 

@@ -62,9 +62,9 @@ static void tune_problem(tuning *job) {
   cli_session *session = &job->session;
   const dlo_outcome *outcome = dlo_tune(session->tuner, job->arguments->exhaustive);
   if (!cli_review(session, outcome) || outcome == NULL || outcome->failure_count > 0) return;
-  if (!outcome->steady) {
-    ++job->unsteady;
+  if (!dlo_is_steady_enough(outcome)) {
     if (!dlo_tuner_has_device_alone(session->tuner)) cli_review(session, NULL);
+    if (session->broken || !cli_put_off_problem(session)) ++job->unsteady;
     return;
   }
   const dlo_db_status status =
