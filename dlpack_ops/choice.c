@@ -86,8 +86,7 @@ static void explain_miss(const dlo_call *call, const row_set *rows, dlo_query *e
 static void explain_database(const dlo_call *call, const char *path, const dlo_db_status *status,
                              dlo_query *explanation) {
   if (status->state != DLO_DB_OK) {
-    return add_reason(explanation, "the database %.300s%s%s", path, path[0] ? " " : "",
-                      status->message);
+    return add_reason(explanation, "%s", dlo_describe_db_fault(path, status).text);
   }
   const dlo_key_text text = dlo_format_key(dlo_call_key(call));
   add_reason(explanation, "no usable row for this device near (%s %s %s) in the database %s",

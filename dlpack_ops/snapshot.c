@@ -131,9 +131,17 @@ bool dlo_same_snapshot(const dlo_snapshot *a, const dlo_snapshot *b) {
   return same;
 }
 
+dlo_db_fault dlo_describe_db_fault(const char *path, const dlo_db_status *status) {
+  dlo_db_fault fault;
+  // A long path is cut, so that the cause still fits a call's reason.
+  snprintf(fault.text, sizeof fault.text, "the database %.300s%s%s", path, path[0] ? " " : "",
+           status->message);
+  return fault;
+}
+
 bool dlo_db_check(const char *path, const dlo_db_status *status) {
   return status->state == DLO_DB_OK || status->state == DLO_DB_MISSING ||
-         dlo_fail("the database %s%s%s", path, path[0] ? " " : "", status->message);
+         dlo_fail("%s", dlo_describe_db_fault(path, status).text);
 }
 
 static size_t group_start(const dlo_snapshot *snapshot, uint64_t group) {

@@ -39,6 +39,13 @@ void dlo_snapshot_free(dlo_snapshot *snapshot);
 // Either may be NULL.
 bool dlo_same_snapshot(const dlo_snapshot *a, const dlo_snapshot *b);
 
+typedef struct {
+  char text[512];
+} dlo_db_fault;
+
+// Says what is the matter, as in "the database PATH is locked by another process".
+dlo_db_fault dlo_describe_db_fault(const char *path, const dlo_db_status *status);
+
 // False after dlo_fail, unless the database was read or is only missing.
 bool dlo_db_check(const char *path, const dlo_db_status *status);
 

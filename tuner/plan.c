@@ -64,17 +64,19 @@ static bool make_tunable(const dlo_recipe *recipe, const dlo_gpu *gpu, int64_t r
                   1e-9 * (double)dry->bytes, 1e-9 * (double)room_bytes);
 }
 
-bool dlo_add_to_plan(dlo_plan *plan, const dlo_recipe *recipe, const dlo_gpu *gpu, bool once) {
+static bool make_tunable_now(const dlo_recipe *recipe, const dlo_gpu *gpu, dlo_case *dry) {
   int64_t room_bytes = 0;
+  return find_room(gpu, &room_bytes) && make_tunable(recipe, gpu, room_bytes, dry);
+}
+
+bool dlo_add_to_plan(dlo_plan *plan, const dlo_recipe *recipe, const dlo_gpu *gpu, bool once) {
   dlo_case dry;
-  return find_room(gpu, &room_bytes) && make_tunable(recipe, gpu, room_bytes, &dry) &&
-         append(plan, recipe, dlo_call_key(&dry.call), once);
+  return make_tunable_now(recipe, gpu, &dry) && append(plan, recipe, dlo_call_key(&dry.call), once);
 }
 
 bool dlo_check_tunable(const dlo_recipe *recipe, const dlo_gpu *gpu) {
-  int64_t room_bytes = 0;
   dlo_case dry;
-  return find_room(gpu, &room_bytes) && make_tunable(recipe, gpu, room_bytes, &dry);
+  return make_tunable_now(recipe, gpu, &dry);
 }
 
 static bool add_samples(planner *work, dlo_recipe recipe) {

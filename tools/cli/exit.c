@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "dlpack_ops/snapshot.h"
+
 int cli_report(int status, const char *format, ...) {
   fflush(stdout);
   char message[4096];
@@ -19,7 +21,7 @@ int cli_report(int status, const char *format, ...) {
 }
 
 int cli_report_database(int status, const char *path, const dlo_db_status *fault) {
-  return cli_report(status, "the database %s%s%s", path, path[0] ? " " : "", fault->message);
+  return cli_report(status, "%s", dlo_describe_db_fault(path, fault).text);
 }
 
 void *cli_allocated(void *memory) {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "dlpack_ops/dtype.h"
+#include "dlpack_ops/snapshot.h"
 #include "kernels/error.h"
 #include "tools/cli/command.h"
 #include "tools/cli/exit.h"
@@ -97,8 +98,8 @@ static bool plan_recorded(const dlo_db_problem *problem, void *argument) {
 
 // Exits unless the database could be used.
 static void require(const cli_arguments *arguments, dlo_db_status status) {
-  if (status.state == DLO_DB_OK || status.state == DLO_DB_MISSING) return;
-  cli_report_database(CLI_FAILED, arguments->database, &status);
+  if (dlo_db_check(arguments->database, &status)) return;
+  cli_report(CLI_FAILED, "%s", dlo_failure());
   exit(cli_report(CLI_FAILED, "nothing was changed; --db names another file"));
 }
 
