@@ -68,14 +68,14 @@ static void explain_row(const row_set *rows, dlo_key key, const dlo_tuned *row,
              rows->title, rows->path);
 }
 
-static void explain_miss(const dlo_call *call, const row_set *rows, dlo_query *explanation) {
+static void explain_miss(const dlo_call *call, const row_set *rows, dlo_key key,
+                         dlo_query *explanation) {
   static const char *const faults[DLO_ROW_STATE_COUNT] = {
       [DLO_ROW_CURRENT] = "unsupported on this very call",
       [DLO_ROW_STALE] = "stale, since the kernels have changed",
       [DLO_ROW_INVALID] = "invalid, naming no config of this op",
   };
-  const dlo_key key = dlo_call_key(call);
-  for (int state = 0; rows->snapshot != NULL && state < DLO_ROW_STATE_COUNT; ++state) {
+  for (int state = 0; state < DLO_ROW_STATE_COUNT; ++state) {
     const int count = dlo_snapshot_count(rows->snapshot, call->gpu, key, (dlo_row_state)state);
     if (count == 0) continue;
     add_reason(explanation, "%d nearby %s row%s %s", count, rows->source,
@@ -83,12 +83,12 @@ static void explain_miss(const dlo_call *call, const row_set *rows, dlo_query *e
   }
 }
 
-static void explain_database(const dlo_call *call, const char *path, const dlo_db_status *status,
+static void explain_database(dlo_key key, const char *path, const dlo_db_status *status,
                              dlo_query *explanation) {
   if (status->state != DLO_DB_OK) {
     return add_reason(explanation, "%s", dlo_describe_db_fault(path, status).text);
   }
-  const dlo_key_text text = dlo_format_key(dlo_call_key(call));
+  const dlo_key_text text = dlo_format_key(key);
   add_reason(explanation, "no usable row for this device near (%s %s %s) in the database %s",
              text.dtypes, text.layout, text.bucket, path);
 }
@@ -112,16 +112,15 @@ static const dlo_tuned *choose_near(const dlo_call *call, dlo_snapshot *snapshot
   return NULL;
 }
 
-static bool choose_from(const dlo_call *call, const row_set *rows, dlo_config *config,
+static bool choose_from(const dlo_call *call, const row_set *rows, dlo_key key, dlo_config *config,
                         dlo_query *explanation, dlo_key *row_key) {
   if (rows->snapshot == NULL) return false;
-  const dlo_key key = dlo_call_key(call);
   const dlo_tuned *row = choose_near(call, rows->snapshot, key, config);
   if (row == NULL && dlo_twin_key(key) != key) {
     row = choose_near(call, rows->snapshot, dlo_twin_key(key), config);
   }
   if (explanation != NULL && row != NULL) explain_row(rows, key, row, explanation);
-  if (explanation != NULL && row == NULL) explain_miss(call, rows, explanation);
+  if (explanation != NULL && row == NULL) explain_miss(call, rows, key, explanation);
   if (row != NULL) *row_key = row->key;
   return row != NULL;
 }
@@ -140,11 +139,13 @@ static const char *choose(const dlo_call *call, const dlo_context *context, dlo_
   }
   const dlo_reading *reading = context->reading;
   const row_set user = {"user", "the database ", context->path, reading->snapshot};
-  if (choose_from(call, &user, config, explanation, row_key)) return user.source;
-  if (explanation != NULL) explain_database(call, context->path, &reading->status, explanation);
   const row_set shipped = {"shipped", "the shipped defaults", "",
-                           call->gpu != NULL ? context->shipped : NULL};
-  if (choose_from(call, &shipped, config, explanation, row_key)) return shipped.source;
+                           call->gpu != NULL ? dlo_shipped_rows(context) : NULL};
+  const bool needs_key = user.snapshot != NULL || shipped.snapshot != NULL || explanation != NULL;
+  const dlo_key key = needs_key ? dlo_call_key(call) : 0;
+  if (choose_from(call, &user, key, config, explanation, row_key)) return user.source;
+  if (explanation != NULL) explain_database(key, context->path, &reading->status, explanation);
+  if (choose_from(call, &shipped, key, config, explanation, row_key)) return shipped.source;
   *config = dlo_default_config(call);
   return "heuristic";
 }

@@ -16,9 +16,9 @@ static dlo_status lack_memory(void) {
   return DLO_ERROR_MEMORY;
 }
 
-static dlo_reading *read_database(const char *path) {
+static dlo_reading *read_rows(__typeof__(dlo_db_read) *read, const char *source) {
   dlo_reading *reading = calloc(1, sizeof *reading);
-  if (reading != NULL) reading->snapshot = dlo_snapshot_load(dlo_db_read, path, &reading->status);
+  if (reading != NULL) reading->snapshot = dlo_snapshot_load(read, source, &reading->status);
   return reading;
 }
 
@@ -49,9 +49,7 @@ static bool fill(dlo_context *context, const char *path) {
   const char *record = getenv("DLPACK_OPS_RECORD");
   const bool records = record != NULL && strcmp(record, "1") == 0;
   if (records) context->recorder = dlo_recorder_create(context->path);
-  dlo_db_status status;
-  context->shipped = dlo_snapshot_load(dlo_read_shipped, dlo_shipped_text, &status);
-  context->reading = read_database(context->path);
+  context->reading = read_rows(dlo_db_read, context->path);
   return context->reading != NULL && (pins == NULL || context->pins != NULL) &&
          (!records || context->recorder != NULL);
 }
@@ -72,7 +70,7 @@ void dlo_context_destroy(dlo_context *context) {
   if (context == NULL) return;
   dlo_recorder_destroy(context->recorder);
   free_readings(context->reading);
-  dlo_snapshot_free(context->shipped);
+  free_readings(context->shipped);
   for (dlo_pins *pins; (pins = context->all_pins) != NULL; free(pins)) {
     context->all_pins = pins->older;
   }
@@ -90,8 +88,21 @@ dlo_context *dlo_default_context(void) {
   return default_context;
 }
 
+// Threads that come at once each parse them, and one wins, so that a call takes no lock.
+dlo_snapshot *dlo_shipped_rows(const dlo_context *context) {
+  dlo_reading *kept = context->shipped;
+  if (kept != NULL) return kept->snapshot;
+  dlo_reading *own = read_rows(dlo_read_shipped, dlo_shipped_text);
+  if (own == NULL) return NULL;
+  if (atomic_compare_exchange_strong(&((dlo_context *)context)->shipped, &kept, own)) {
+    return own->snapshot;
+  }
+  free_readings(own);
+  return kept->snapshot;
+}
+
 static dlo_status reload(dlo_context *context) {
-  dlo_reading *fresh = read_database(context->path);
+  dlo_reading *fresh = read_rows(dlo_db_read, context->path);
   if (fresh == NULL) return lack_memory();
   dlo_reading *last = context->reading;
   const bool usable = dlo_db_check(context->path, &fresh->status);

@@ -1,5 +1,6 @@
 #include "dlpack_ops/shipped.h"
 
+#include "dlpack_ops/choice.h"
 #include "dlpack_ops/config.h"
 #include "dlpack_ops/snapshot.h"
 #include "tests/tuning/command.h"
@@ -40,6 +41,26 @@ TEST_F(ShippedTest, ItsRowsComeBetweenTheUsersAndTheHeuristic) {
   WriteFile(path_, "a page of notes");
   EXPECT_STREQ(Explain(call_.get()).source, "shipped");
   EXPECT_THAT(Explain(call_.get()).reason, HasSubstr("is not a tuning database"));
+}
+
+TEST_F(ShippedTest, TheyAreReadOnceAndOnlyForAGpu) {
+  Store(call_, kConfig);
+  Ship();
+  dlo_context *context = nullptr;
+  const auto source_of = [&](const DryCall &call) {
+    dlo_query query;
+    dlo_key row_key = 0;
+    EXPECT_EQ(dlo_explain(call.get(), context, &query, &row_key), DLO_OK);
+    return query.source;
+  };
+  dlo_shipped_text = "";
+  ASSERT_EQ(dlo_context_create(path_.c_str(), &context), DLO_OK);
+  EXPECT_STREQ(source_of(DryCall("chebyshev", "4096x64")), "heuristic");
+  dlo_shipped_text = text_.c_str();
+  EXPECT_STREQ(source_of(call_), "shipped");
+  dlo_shipped_text = "";
+  EXPECT_STREQ(source_of(call_), "shipped");
+  dlo_context_destroy(context);
 }
 
 TEST_F(ShippedTest, WhereTheDefaultWonACallGetsItsOwn) {
