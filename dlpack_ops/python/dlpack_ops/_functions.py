@@ -282,13 +282,17 @@ def knn_backward(
     return run("knn_backward", (x, y, grad_distances, indices, p), out)
 
 
-def split_radius(radius: Any) -> dict[str, Any]:
+def _split_radius(radius: Any) -> dict[str, Any]:
     """The op has an operand for a radius that is an array, and an attribute for a number."""
     if isinstance(radius, (int, float, numbers.Real)):
         return {"radius": None, "fixed_radius": radius}
     if radius is None:
         raise TypeError("count_within: radius has type NoneType; expected a number or an array")
     return {"radius": radius, "fixed_radius": 0.0}
+
+
+# By op: the parameters that stand for several of its descriptor's, and what splits them.
+SPLIT_PARAMETERS = {"count_within": {"radius": _split_radius}}
 
 
 def count_within(
@@ -312,7 +316,7 @@ def count_within(
         index_dtype: That of the counts: int64, or int32 by request and under JAX's 32-bit default.
         out: The array to write.
     """
-    radii, fixed_radius = split_radius(radius).values()
+    radii, fixed_radius = _split_radius(radius).values()
     return run("count_within", (x, y, radii, p, fixed_radius, strict, index_dtype), out)
 
 

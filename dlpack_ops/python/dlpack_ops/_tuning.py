@@ -21,8 +21,8 @@ def _request(op_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tu
     except TypeError as error:
         raise TypeError(f"{op_name}: {error}") from None
     given.apply_defaults()
-    if "radius" in given.arguments:
-        given.arguments.update(_functions.split_radius(given.arguments["radius"]))
+    for name, split in _functions.SPLIT_PARAMETERS.get(op_name, {}).items():
+        given.arguments.update(split(given.arguments[name]))
     names = [operand.name for operand in op.inputs] + [attr.name for attr in op.attrs]
     return op_name, tuple(map(given.arguments.get, names)), given.arguments["out"]
 
