@@ -167,18 +167,29 @@ static void pull_back_softmax(const dlo_scene *scene, pair *pairs, int64_t count
   }
 }
 
+enum { WIDTH = 64 };
+
+// The sums of some neighbouring coordinates, laid out so that adding to them vectorises.
+typedef struct {
+  int64_t first, width;
+  double value[WIDTH], error[WIDTH];
+} strip;
+
 // Adds V r - A G.
-static void add_pair(bounded *sum, const pair *own, const residual *r, int64_t d, bool has_v,
-                     double relative) {
-  if (has_v) {
-    const double difference = r->x[d] - r->code[d];
-    sum->value += own->v.value * difference;
-    sum->error += own->v.error * fabs(difference) +
-                  relative * (fabs(own->v.value) + own->v.error) * size_at(r, d);
+static void add_pair(strip *restrict sums, pair own, residual r, bool has_v, double relative) {
+  const int64_t first = sums->first;
+  const int64_t width = sums->width;
+  const double per_size = relative * (fabs(own.v.value) + own.v.error);
+  for (int64_t d = 0; has_v && d < width; ++d) {
+    const double difference = r.x[first + d] - r.code[first + d];
+    sums->value[d] += own.v.value * difference;
+    sums->error[d] += own.v.error * fabs(difference) + per_size * size_at(&r, first + d);
   }
-  if (r->grad == NULL) return;
-  sum->value -= own->a.value * r->grad[d];
-  sum->error += (own->a.error + relative * fabs(own->a.value)) * fabs(r->grad[d]);
+  const double per_grad = own.a.error + relative * fabs(own.a.value);
+  for (int64_t d = 0; r.grad != NULL && d < width; ++d) {
+    sums->value[d] -= own.a.value * r.grad[first + d];
+    sums->error[d] += per_grad * fabs(r.grad[first + d]);
+  }
 }
 
 static bool has_v(const tables *of) { return of->weights < 0 || of->grad_out < 0; }
@@ -212,24 +223,19 @@ static void weigh_row(const dlo_scene *scene, const tables *of, dlo_offsets row,
   }
 }
 
-enum { WIDTH = 64 };  // Of the coordinates that are summed at a time.
-
 static void expect_row(const dlo_scene *scene, dlo_offsets row, int64_t index, void *context) {
   const tables *of = context;
   weigh_row(scene, of, row, index);
   const double relative = sum_error(scene, 2 * of->k);
   for (int64_t first = 0; of->grad_x >= 0 && first < of->d; first += WIDTH) {
-    const int64_t width = dlo_min(WIDTH, of->d - first);
-    bounded sums[WIDTH] = {0};
+    strip sums = {first, dlo_min(WIDTH, of->d - first)};
     for (int64_t k = 0; k < of->k; ++k) {
       const residual r = residual_of(scene, of, index / of->n, index % of->n, k);
-      for (int64_t d = 0; d < width; ++d) {
-        add_pair(&sums[d], &of->pairs[index * of->k + k], &r, first + d, has_v(of), relative);
-      }
+      add_pair(&sums, of->pairs[index * of->k + k], r, has_v(of), relative);
     }
-    for (int64_t d = 0; d < width; ++d) {
+    for (int64_t d = 0; d < sums.width; ++d) {
       expect(scene, of->grad_x, dlo_along(scene, row, 'D', first + d),
-             (bounded){-sums[d].value, sums[d].error});
+             (bounded){-sums.value[d], sums.error[d]});
     }
   }
 }
@@ -243,16 +249,14 @@ static void expect_codeword(const dlo_scene *scene, dlo_offsets at, int64_t inde
   const int result = of->grad_out < 0 ? of->out : of->grad_codewords;
   const double relative = sum_error(scene, rows);
   for (int64_t first = 0; result >= 0 && first < of->d; first += WIDTH) {
-    const int64_t width = dlo_min(WIDTH, of->d - first);
-    bounded sums[WIDTH] = {0};
+    strip sums = {first, dlo_min(WIDTH, of->d - first)};
     for (int64_t row = start; row < start + rows; ++row) {
       const residual r = residual_of(scene, of, row / of->n, row % of->n, k);
-      for (int64_t d = 0; d < width; ++d) {
-        add_pair(&sums[d], &of->pairs[row * of->k + k], &r, first + d, has_v(of), relative);
-      }
+      add_pair(&sums, of->pairs[row * of->k + k], r, has_v(of), relative);
     }
-    for (int64_t d = 0; d < width; ++d) {
-      expect(scene, result, dlo_along(scene, at, 'D', first + d), sums[d]);
+    for (int64_t d = 0; d < sums.width; ++d) {
+      expect(scene, result, dlo_along(scene, at, 'D', first + d),
+             (bounded){sums.value[d], sums.error[d]});
     }
   }
   bounded sum = {0};
@@ -266,11 +270,12 @@ static void expect_codeword(const dlo_scene *scene, dlo_offsets at, int64_t inde
 
 // Makes the logits of moderate size, or else the softmax would hide all but one codeword.
 static void temper_scale(const dlo_scene *scene, const tables *of, int64_t points, int64_t codes) {
-  double low = NAN;
-  double high = NAN;
+  double low = INFINITY;
+  double high = -INFINITY;
   for (int64_t i = 0; i < points + codes; ++i) {
-    low = fmin(low, i < points ? of->points[i] : of->codes[i - points]);
-    high = fmax(high, i < points ? of->points[i] : of->codes[i - points]);
+    const double value = i < points ? of->points[i] : of->codes[i - points];
+    if (value < low) low = value;
+    if (value > high) high = value;
   }
   const double factor = high > low ? fmin(8 / ((high - low) * (high - low) * (double)of->d), 1) : 1;
   dlo_walk walk = dlo_start_walk(scene, scene->origin, dlo_stored_axes(scene, of->scale));
