@@ -4,7 +4,7 @@
 enum { MOST_GRID_ROWS = 65535 };
 
 static const dlo_tile_shape shapes[DLO_TILE_KINDS] = {
-    {&dlo_pairs_huge, DLO_HUGE_TILE, 1, 16},   {&dlo_pairs_wide, DLO_WIDE_TILE, 1.2},
+    {&dlo_pairs_huge, DLO_HUGE_TILE, 1, 128},  {&dlo_pairs_wide, DLO_WIDE_TILE, 1.2},
     {&dlo_pairs_medium, DLO_MEDIUM_TILE, 1.5}, {&dlo_pairs_flat, DLO_FLAT_TILE, 3.7},
     {&dlo_pairs_tall, DLO_TALL_TILE, 1.3},
 };
