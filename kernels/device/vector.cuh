@@ -115,6 +115,23 @@ DLO_DEVICE void cover(const T *run, Count length, Whole whole, Single single) {
   if (thread < head + tail) single(thread < head ? thread : length - tail + (thread - head));
 }
 
+// The elements of a run that make up aligned vectors.
+struct Vectors {
+  int begin, end;
+};
+
+// The same, but it leaves the vectors to the caller.
+template <class T, class Single>
+DLO_DEVICE Vectors cover_ends(const T *run, int length, Single single) {
+  cover(run, length, [](int) {}, single);
+  const int head = head_length<kVectorWidth<T>>(run, length);
+  return {head, head + ((length - head) & -kVectorWidth<T>)};
+}
+
+DLO_DEVICE uint32_t shared_address(const void *shared) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+}
+
 template <class T>
 DLO_DEVICE T *dynamic_shared() {
   extern __shared__ uint4 shared_words[];  // NOLINT(bugprone-dynamic-static-initializers)
@@ -141,14 +158,31 @@ DLO_DEVICE void finish_staging() {
   __syncthreads();
 }
 
+// Writes back a mirror that the whole block has just filled. The block may end right after.
 template <class T>
 DLO_DEVICE void unstage(T *run, const T *mirrored, int length) {
+  const auto single = [&](int i) { run[i] = mirrored[i]; };
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
+  __syncthreads();
+  const Vectors vectors = cover_ends(run, length, single);
+  if (threadIdx.x != 0 || vectors.begin == vectors.end) return;
+  asm volatile(
+      "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+      "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"
+      :
+      : "l"(run + vectors.begin), "r"(shared_address(mirrored + vectors.begin)),
+        "r"((vectors.end - vectors.begin) * static_cast<int>(sizeof(T)))
+      : "memory");
+#else
+  __syncthreads();
   cover(
       run, length,
       [&](int i) {
         *reinterpret_cast<uint4 *>(run + i) = *reinterpret_cast<const uint4 *>(mirrored + i);
       },
-      [&](int i) { run[i] = mirrored[i]; });
+      single);
+#endif
 }
 
 }  // namespace dlo

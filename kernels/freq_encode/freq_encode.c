@@ -219,7 +219,7 @@ static dlo_config heuristic(const dlo_job *job) {
   enum { THREAD_BYTES = 144, MOST_ITEMS = 3 };
   const int element_bytes = dlo_dtype_bytes(job->problem->dtype[DLO_FREQ_WIDE]);
   const int64_t fitting = THREAD_BYTES / ((2 * extent[DLO_FREQ_BANDS] + 1) * element_bytes);
-  const bool busy = element_bytes == 2 || job->problem->data[DLO_FREQ_VARIANCE] != NULL;
+  const bool busy = element_bytes == 2;
   const int32_t items = !fills_gpu ? 1
                         : busy     ? MOST_ITEMS
                                    : (int32_t)dlo_clamp(fitting, 1, MOST_ITEMS);

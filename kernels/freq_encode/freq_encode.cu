@@ -62,9 +62,7 @@ struct TileRows {
     const int64_t ahead = first + geometry.rows_ahead;
     const int byte = static_cast<int>(threadIdx.x) * kLineBytes;
     if (byte < count * row_bytes && ahead + count <= problem.extent[DLO_FREQ_ROWS]) {
-      asm("prefetch.global.L2 [%0];"
-          :
-          : "l"(operand<char>(problem, slot) + ahead * row_bytes + byte));
+      prefetch_to_l2(operand<char>(problem, slot) + ahead * row_bytes + byte);
     }
   }
 
@@ -109,7 +107,10 @@ DLO_DEVICE void freq_tile(const dlo_problem &problem, const dlo_freq_tile_geomet
   if (geometry.variance_start > 0) tile_rows.start_staging(DLO_FREQ_VARIANCE, variances);
   if (kExpand && geometry.narrow_start > 0) tile_rows.start_staging(DLO_FREQ_NARROW, narrows);
   __pipeline_commit();
-  if (kExpand && geometry.rows_ahead > 0) tile_rows.prefetch(DLO_FREQ_X);
+  if (kExpand && geometry.rows_ahead > 0) {
+    tile_rows.prefetch(DLO_FREQ_X);
+    if (geometry.variance_start > 0) tile_rows.prefetch(DLO_FREQ_VARIANCE);
+  }
   share_bands<C>(problem);
   finish_staging();
 
@@ -144,13 +145,12 @@ DLO_DEVICE void freq_tile(const dlo_problem &problem, const dlo_freq_tile_geomet
     if constexpr (!kExpand) xs[i] = total;
   }
 
+  if (kExpand && geometry.dense) return unstage(run, tile, rows * width);
   __syncthreads();
   if constexpr (!kExpand) {
     tile_rows.each_value(DLO_FREQ_NARROW, [&](int64_t offset, int i) {
       store_real(problem, DLO_FREQ_NARROW, offset, xs[i]);
     });
-  } else if (geometry.dense) {
-    unstage(run, tile, rows * width);
   } else {
     each_feature<W>(problem, first_row, rows, [&](W &feature, int i) { feature = tile[i]; });
   }

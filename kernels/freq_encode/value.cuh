@@ -48,8 +48,9 @@ struct Value {
     const bool damped = problem.data[DLO_FREQ_VARIANCE] != nullptr;
     const auto damped_gain = [&](const Band<C> &band) {
       const C per_scale = Band<C>::per_scale(tables.layout());
-      return band.gain *
-             std::exp(per_scale * per_scale * variance / -2 * band.scale() * band.scale());
+      constexpr auto kPowersOfTwo = static_cast<C>(-M_LOG2E / 2);
+      return band.gain * std::exp2(per_scale * per_scale * kPowersOfTwo * variance * band.scale() *
+                                   band.scale());
     };
 
     // Nearly every value is in the quick range of all bands. Any other is done again.
