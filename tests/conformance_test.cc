@@ -149,7 +149,8 @@ void CheckEachKernel(Conformance &test, const dlo_op *op, dlo_dtype dtype) {
   if (testing::Test::HasFailure()) return;
   for (const dlo_variant *const *variant = dlo_variants(op, true); *variant != nullptr; ++variant) {
     const std::string name = (*variant)->name;
-    if (dtype == DLO_F64 && (name == "wide" || name == "huge")) continue;  // They have no kernel.
+    const bool lacks_float64 = name == "wide" || name == "huge" || name == "fused";
+    if (dtype == DLO_F64 && lacks_float64) continue;
     EXPECT_TRUE(test.variants_run.count(*variant)) << "no case ran variant " << (*variant)->name;
   }
 }

@@ -75,7 +75,7 @@ const dlo_op dlo_aggregate_op = {
 };
 
 const dlo_op dlo_aggregate_backward_op = {
-    FAMILY("aggregate_backward", 1, dlo_encoding_staged_solver),
+    FAMILY("aggregate_backward", 1, dlo_encoding_solver),
     BACKWARD,
     .operands = {{"weights", "*NK"},
                  POINTS,

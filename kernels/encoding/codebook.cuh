@@ -14,6 +14,45 @@ namespace dlo {
 template <class T>
 constexpr bool kCentresX = !kFitsTf32<T>;
 
+// A warp's part of Q or H, without the biases.
+template <class T>
+struct Projection {
+  using C = Compute<T>;
+
+  Product<C> product;
+  C norms[kQuad] = {};
+
+  DLO_DEVICE void add(const Patch<C> &points, const Quad<C> &centre, const Patch<C> &right) {
+    product.template add<kFitsTf32<T>, kFitsTf32<T>>(add_norms(points, centre), right);
+  }
+
+  // Returns the points as they enter the product.
+  DLO_DEVICE Patch<C> add_norms(Patch<C> points, const Quad<C> &centre) {
+    each_of_four([&](int i) {
+      C norm = 0;
+      each_of_four([&](int j) {
+        const C centred = points.at[i][j] - centre.at[j];
+        norm += centred * centred;
+        if (kCentresX<T>) points.at[i][j] = centred;
+      });
+      norms[i] += norm;
+    });
+    return points;
+  }
+
+  template <bool kSquares>
+  DLO_DEVICE Product<C> finish() {
+    if (!kSquares) return product;
+    each_of_four([&](int i) {
+      const C norm = row_total(norms[i]);
+      for (Patch<C> &half : product.half) {
+        each_of_four([&](int j) { half.at[i][j] = fma(C{-2}, half.at[i][j], norm); });
+      }
+    });
+    return product;
+  }
+};
+
 // A right factor whose sides are whole, in the order in which a warp reads it.
 template <class C>
 struct Packed {
@@ -60,6 +99,10 @@ struct Codebook {
   // What rounding took off the biases. It is the same in every row, so it would not average out.
   DLO_DEVICE C *bias_rests() const { return biases() + image.geometry.side_k; }
   DLO_DEVICE C *pull_bias_rests() const { return pull_biases() + image.geometry.quad_k; }
+  template <class T>
+  DLO_DEVICE T *centred() const {
+    return image.of_codebook<T>(image.geometry.centred, area());
+  }
   DLO_DEVICE Packed<C> by_codeword() const {
     return {image.of_codebook<C>(image.geometry.by_codeword, area()), image.geometry.side_d};
   }
@@ -82,7 +125,8 @@ DLO_DEVICE Compute<T> median_codeword(const Matrix<T> &codewords, int d) {
   return isfinite(median) ? median : 0;
 }
 
-// 16-bit codewords are centred only if they still fit TF32, as all within twice the centre do.
+// 16-bit codewords are centred only if they still fit their type, as all within twice the centre
+// do.
 template <class T>
 DLO_DEVICE Compute<T> centre_of(const Matrix<T> &codewords, int d) {
   const Compute<T> median = median_codeword(codewords, d);
@@ -91,7 +135,7 @@ DLO_DEVICE Compute<T> centre_of(const Matrix<T> &codewords, int d) {
 #pragma unroll 16
     for (int k = 0; k < codewords.rows; ++k) {
       const float value = widen(codewords(k, d));
-      const float centred = rounded_to_tf32(value - median);
+      const float centred = widen(static_cast<T>(value - median));
       fits &= !isfinite(value) | ((centred + median == value) & (value - centred == median));
     }
   }
@@ -110,7 +154,10 @@ DLO_DEVICE double pack_codeword(const Image &image, int k) {
     const C centre = exists ? centre_of(codewords, d) : 0;
     const C centred = exists ? widen(codewords(k, d)) - centre : 0;
     if (k == 0) codebook.centre()[d] = centre;
-    if (image.geometry.steps.squares) codebook.by_codeword()(k, d) = centred;
+    if (image.geometry.centred != nullptr) {
+      codebook.template centred<T>()[k * image.geometry.side_d + d] = static_cast<T>(centred);
+    }
+    if (image.geometry.by_codeword != nullptr) codebook.by_codeword()(k, d) = centred;
     if (image.geometry.by_coordinate != nullptr) codebook.by_coordinate()(d, k) = centred;
     bias += centred * (centred + (kCentresX<T> ? 0.0 : 2.0 * centre));
   }

@@ -84,7 +84,7 @@ static void take_groups(const void *context, int64_t begin, int64_t end) {
                      problem->dtype[DLO_ENCODING_X] == DLO_F64 ? take_parts_f64 : take_parts_f32,
                      &work);
     if (work.steps.gathers) store_sums(&work, work.steps.gathered, 0, work.pitch);
-    if (work.steps.formula != DLO_AGGREGATE && problem->data[DLO_ENCODING_GRAD_FACTORS] != NULL) {
+    if (work.steps.sums_scale) {
       store_sums(&work, DLO_ENCODING_GRAD_FACTORS, work.codewords * work.pitch, 1);
     }
     free(work.sums);

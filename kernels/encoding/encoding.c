@@ -1,14 +1,15 @@
-// The GPU variants. `items` is the bands of a tile, and `split` is for the kernel that gathers.
+// The GPU variants. `items` is the bands of a tile, or by how many "fused" prefetches. `split` is
+// for the kernel that gathers.
 #include "kernels/encoding/plan.h"
 
 extern dlo_module dlo_encoding_module;
 
 enum { WARP = 32, SUM_THREADS = 256 };
-enum { PREPARE, ROWS, FUSED, GATHER_GIVEN, GATHER, ADD_UP, KERNEL_COUNT };
+enum { PREPARE, ROWS, FUSED, FUSED_BACKWARD, GATHER_GIVEN, GATHER, ADD_UP, KERNEL_COUNT };
 
 #define KERNELS(name) DLO_FLOAT_KERNELS(&dlo_encoding_module, "encoding_" name)
 static dlo_kernel kernels[KERNEL_COUNT][DLO_FLOAT_DTYPE_COUNT] = {
-    KERNELS("prepare"),      KERNELS("rows"),   KERNELS("fused"),
+    KERNELS("prepare"),      KERNELS("rows"),   KERNELS("fused"),  KERNELS("fused_backward"),
     KERNELS("gather_given"), KERNELS("gather"), KERNELS("add_up"),
 };
 
@@ -54,20 +55,12 @@ static dlo_encoding_sum plan_sum(const dlo_job *job, const dlo_encoding_geometry
   return sum;
 }
 
-static bool prepare(const dlo_job *job, dlo_encoding_plan *plan) {
+static bool prepare(const dlo_job *job, dlo_encoding_plan *plan, bool fused) {
   const dlo_problem *problem = job->problem;
-  *plan = dlo_plan_encoding(problem, job->scratch);
+  *plan = dlo_plan_encoding(problem, job->scratch, fused);
   dlo_encoding_geometry *geometry = &plan->geometry;
   for (int slot = 0; slot < DLO_MAX_OPERANDS; ++slot) {
     if (problem->data[slot] != NULL) geometry->layout[slot] = dlo_encoding_layout(problem, slot);
-  }
-  if (geometry->steps.formula != DLO_AGGREGATE &&
-      problem->data[DLO_ENCODING_GRAD_FACTORS] != NULL) {
-    const char *terms = (char *)geometry->totals + geometry->quad_k * value_bytes(problem);
-    geometry->of_the_scale =
-        plan_sum(job, geometry,
-                 (dlo_encoding_sum){terms, geometry->division.group_bands,
-                                    2 * (int64_t)geometry->quad_k, .row_pitch = 1, .columns = 1});
   }
   const int64_t blocks = geometry->codebooks * geometry->side_k +
                          (geometry->steps.pulls ? plan->images * geometry->quad_k : 0);
@@ -76,19 +69,25 @@ static bool prepare(const dlo_job *job, dlo_encoding_plan *plan) {
 }
 
 // Returns the tasks: the parts of all groups.
-static int64_t divide(const dlo_job *job, dlo_encoding_plan *plan, int64_t wanted, int multiple) {
+static int64_t divide(const dlo_job *job, dlo_encoding_plan *plan, int64_t wanted) {
   dlo_encoding_division *cut = &plan->geometry.division;
-  const bool by_image = !plan->geometry.steps.backward;
-  const int64_t groups = by_image ? plan->images : job->problem->extent[DLO_ENCODING_BATCHES];
-  *cut = dlo_encoding_divide(job->problem, by_image, dlo_min(wanted / groups, plan->most_parts),
-                             multiple);
+  *cut = dlo_encoding_divide(job->problem, !plan->geometry.steps.backward,
+                             dlo_min(wanted / cut->groups, plan->most_parts), 1);
   return cut->groups * cut->parts;
 }
 
-static bool add_up(const dlo_job *job, dlo_encoding_plan *plan) {
+// Each group has left `scale_terms` rows of totals for the scale's gradient.
+static bool add_up(const dlo_job *job, dlo_encoding_plan *plan, int64_t scale_terms) {
   const int64_t *extent = job->problem->extent;
   dlo_encoding_geometry *geometry = &plan->geometry;
-  if (geometry->division.parts > 1) {
+  if (geometry->steps.sums_scale) {
+    const char *terms = (char *)geometry->totals + geometry->quad_k * value_bytes(job->problem);
+    geometry->of_the_scale =
+        plan_sum(job, geometry,
+                 (dlo_encoding_sum){terms, scale_terms, 2 * (int64_t)geometry->quad_k,
+                                    .row_pitch = 1, .columns = 1});
+  }
+  if (geometry->steps.gathers && geometry->division.parts > 1) {
     geometry->of_parts = plan_sum(
         job, geometry,
         (dlo_encoding_sum){geometry->partials, geometry->division.parts,
@@ -99,18 +98,16 @@ static bool add_up(const dlo_job *job, dlo_encoding_plan *plan) {
                 dlo_padded_states(SUM_THREADS) * (int)sizeof(double), plan);
 }
 
-static void set_tile(dlo_encoding_geometry *geometry, const dlo_config *config) {
-  const int slices = config->param[DLO_THREADS] / WARP / config->param[DLO_ITEMS];
-  geometry->bands_log2 = dlo_ceil_log2(config->param[DLO_ITEMS]);
-  geometry->slice_steps = (int32_t)dlo_ceil_div(geometry->quad_d, slices * DLO_ENCODING_STEP);
-}
-
 static bool take_rows(const dlo_job *job, const dlo_config *config, dlo_encoding_plan plan) {
   const int bands = config->param[DLO_ITEMS];
-  set_tile(&plan.geometry, config);
+  const int slices = config->param[DLO_THREADS] / WARP / bands;
+  plan.geometry.bands_log2 = dlo_ceil_log2(bands);
+  plan.geometry.slice_steps =
+      (int32_t)dlo_ceil_div(plan.geometry.quad_d, slices * DLO_ENCODING_STEP);
   const dlo_encoding_division cut = plan.geometry.division =
       dlo_encoding_divide(job->problem, true, INT32_MAX, bands);
-  const int64_t most = plan.geometry.planes != NULL ? plan.most_plane_bands / bands : INT32_MAX;
+  const int64_t most =
+      plan.geometry.planes != NULL ? dlo_most_plane_bands(job->problem) / bands : INT32_MAX;
   return launch(job, ROWS, dlo_min(cut.groups * cut.parts, most), config->param[DLO_THREADS],
                 tile_bytes(job->problem, config), &plan);
 }
@@ -120,7 +117,7 @@ static bool gather(const dlo_job *job, const dlo_config *config, dlo_encoding_pl
   const dlo_encoding_steps *steps = &plan->geometry.steps;
   const int64_t task_warps = slices_of(job->problem) * (plan->geometry.side_k / DLO_ENCODING_SIDE);
   const int64_t warps = config->param[DLO_SPLIT] * job->limits->multiprocessors * BLOCK_WARPS;
-  const int64_t tasks = divide(job, plan, warps / task_warps, 1);
+  const int64_t tasks = divide(job, plan, warps / task_warps);
   return launch(job, steps->backward || steps->squares ? GATHER : GATHER_GIVEN,
                 dlo_ceil_div(tasks * task_warps, BLOCK_WARPS), DLO_ENCODING_GATHER_THREADS, 0,
                 plan);
@@ -128,19 +125,38 @@ static bool gather(const dlo_job *job, const dlo_config *config, dlo_encoding_pl
 
 static bool run_staged(const dlo_job *job, const dlo_config *config) {
   dlo_encoding_plan plan;
-  return prepare(job, &plan) && (config->param[DLO_THREADS] == 0 || take_rows(job, config, plan)) &&
-         (!plan.geometry.steps.gathers || gather(job, config, &plan)) && add_up(job, &plan);
+  return prepare(job, &plan, false) &&
+         (config->param[DLO_THREADS] == 0 || take_rows(job, config, plan)) &&
+         (!plan.geometry.steps.gathers || gather(job, config, &plan)) &&
+         add_up(job, &plan, plan.geometry.division.group_bands);
+}
+
+static int desk_words(const dlo_problem *problem) {
+  const bool backward = problem->attr[DLO_ENCODING_BACKWARD].integer != 0;
+  const int64_t totals =
+      dlo_min(slices_of(problem) * WARP * DLO_ENCODING_QUAD, DLO_ENCODING_SHEET_WORDS);
+  return DLO_ENCODING_HEAD_WORDS + (backward ? 2 : 1) * DLO_ENCODING_SHEET_WORDS +
+         (backward ? DLO_PLANE_COUNT : 1) * (int)totals;
+}
+
+static int64_t fused_bytes(const dlo_problem *problem) {
+  return (int64_t)sizeof(float) *
+         (desk_words(problem) + slices_of(problem) * DLO_ENCODING_WARP_WORDS);
 }
 
 static bool run_fused(const dlo_job *job, const dlo_config *config) {
   dlo_encoding_plan plan;
-  if (!prepare(job, &plan)) return false;
-  set_tile(&plan.geometry, config);
-  const int64_t tasks = divide(job, &plan, config->param[DLO_SPLIT] * job->limits->multiprocessors,
-                               config->param[DLO_ITEMS]);
-  return launch(job, FUSED, tasks, config->param[DLO_THREADS], tile_bytes(job->problem, config),
-                &plan) &&
-         add_up(job, &plan);
+  if (!prepare(job, &plan, true)) return false;
+  dlo_encoding_geometry *geometry = &plan.geometry;
+  const dlo_matrix_layout *x = &geometry->layout[DLO_ENCODING_X];
+  geometry->x_transposed = dlo_lies_down(x->row_stride, x->column_stride);
+  geometry->sheet_x = geometry->x_transposed ? dlo_transposed_layout(x) : *x;
+  geometry->desk_words = desk_words(job->problem);
+  geometry->bands_ahead = config->param[DLO_ITEMS];
+  const int64_t tasks = divide(job, &plan, config->param[DLO_SPLIT] * job->limits->multiprocessors);
+  return launch(job, geometry->steps.backward ? FUSED_BACKWARD : FUSED, tasks, geometry->side_d,
+                (int)fused_bytes(job->problem), &plan) &&
+         add_up(job, &plan, geometry->division.parts);
 }
 
 static bool supports_tiles(const dlo_job *job, const dlo_config *config) {
@@ -150,15 +166,17 @@ static bool supports_tiles(const dlo_job *job, const dlo_config *config) {
   return bands * WARP <= threads &&
          threads * value_bytes(problem) <= DLO_MAX_THREADS * (int)sizeof(float) &&
          tile_bytes(problem, config) <= job->limits->max_opt_in_bytes &&
-         (dlo_encoding_has_one_chunk(problem) ||
-          bands <= dlo_plan_encoding(problem, NULL).most_plane_bands);
+         (dlo_encoding_has_one_chunk(problem) || bands <= dlo_most_plane_bands(problem));
+}
+
+static bool can_fuse(const dlo_problem *problem) {
+  return problem->dtype[DLO_ENCODING_X] != DLO_F64 && dlo_encoding_has_one_chunk(problem) &&
+         problem->extent[DLO_ENCODING_D] <= DLO_MAX_THREADS && dlo_encoding_rows(problem) > 0;
 }
 
 static bool supports_fused(const dlo_job *job, const dlo_config *config) {
-  const int64_t warps = config->param[DLO_THREADS] / WARP;
-  return dlo_encoding_steps_of(job->problem).gathers && dlo_encoding_has_one_chunk(job->problem) &&
-         warps >= slices_of(job->problem) && warps < 4 * slices_of(job->problem) &&
-         supports_tiles(job, config);
+  (void)config;
+  return can_fuse(job->problem) && fused_bytes(job->problem) <= job->limits->max_opt_in_bytes;
 }
 
 #define TILES [DLO_THREADS] = {32, 64, 128, 256, 512}, [DLO_ITEMS] = {1, 2, 4}
@@ -168,18 +186,25 @@ static const dlo_variant gathering = {
 static const dlo_variant staged = {
     "staged", {TILES, [DLO_SPLIT] = {2, 3, 6}}, supports_tiles, run_staged};
 static const dlo_variant fused = {
-    "fused", {TILES, [DLO_SPLIT] = {1, 2, 4, 8, 16}}, supports_fused, run_fused};
+    "fused",
+    {[DLO_ITEMS] = {1, 2, 3, 1000}, [DLO_SPLIT] = {1, 2, 3, 4, 6, 8, 12}},
+    supports_fused,
+    run_fused};
 
 static dlo_config heuristic(const dlo_job *job) {
   const dlo_problem *problem = job->problem;
   const dlo_variant *const *variants = job->solver->variants;
-  if (variants[0] == &gathering) return (dlo_config){&gathering, {[DLO_SPLIT] = 3}};
-  if (variants[1] == &fused) {
-    const int threads = WARP * dlo_pow2_within(slices_of(problem), 1, DLO_MAX_THREADS / WARP);
-    const dlo_config config = {
-        &fused, {threads, [DLO_ITEMS] = dlo_min(threads / WARP, 4), DLO_MAX_THREADS / threads}};
-    if (supports_fused(job, &config)) return config;
+  if (supports_fused(job, NULL)) {
+    // As many blocks as run at once.
+    const int64_t blocks = dlo_min(DLO_MAX_THREADS / WARP / slices_of(problem),
+                                   job->limits->max_opt_in_bytes / fused_bytes(problem));
+    const int split = (int)(blocks <= 4 ? blocks : dlo_min(blocks & ~1, 8));
+    return (dlo_config){
+        &fused,
+        {[DLO_ITEMS] = value_bytes(problem) / dlo_dtype_bytes(problem->dtype[DLO_ENCODING_X]),
+         split}};
   }
+  if (variants[0] == &gathering) return (dlo_config){&gathering, {[DLO_SPLIT] = 3}};
   const int threads = WARP * dlo_pow2_within(slices_of(problem) / 2, 1, 4);
   return (dlo_config){variants[0], {threads, [DLO_ITEMS] = 1, variants[0] == &staged ? 3 : 0}};
 }
@@ -197,21 +222,25 @@ static dlo_features features(const dlo_problem *problem) {
 }
 
 static size_t scratch_bytes(const dlo_problem *problem) {
-  return dlo_plan_encoding(problem, NULL).scratch_bytes;
+  const size_t staged_bytes = dlo_plan_encoding(problem, NULL, false).scratch_bytes;
+  // Only the codewords can take more room when fused.
+  const bool packs = dlo_encoding_steps_of(problem).squares || !can_fuse(problem);
+  if (packs) return staged_bytes;
+  return (size_t)dlo_max((int64_t)staged_bytes,
+                         (int64_t)dlo_plan_encoding(problem, NULL, true).scratch_bytes);
 }
 
-#define SOLVER(...)                                                   \
-  {                                                                   \
-      .module = &dlo_encoding_module,                                 \
-      .variants = (const dlo_variant *const[]){__VA_ARGS__, NULL},    \
-      .extent_names = {"images", "rows", "codewords", "coordinates"}, \
-      .features = features,                                           \
-      .heuristic = heuristic,                                         \
-      .scratch_bytes = scratch_bytes,                                 \
-      .cpu = dlo_encoding_cpu,                                        \
+#define SOLVER(general)                                                \
+  {                                                                    \
+      .module = &dlo_encoding_module,                                  \
+      .variants = (const dlo_variant *const[]){general, &fused, NULL}, \
+      .extent_names = {"images", "rows", "codewords", "coordinates"},  \
+      .features = features,                                            \
+      .heuristic = heuristic,                                          \
+      .scratch_bytes = scratch_bytes,                                  \
+      .cpu = dlo_encoding_cpu,                                         \
   }
 
 const dlo_solver dlo_encoding_rows_solver = SOLVER(&rows);
 const dlo_solver dlo_encoding_gather_solver = SOLVER(&gathering);
-const dlo_solver dlo_encoding_staged_solver = SOLVER(&staged);
-const dlo_solver dlo_encoding_solver = SOLVER(&staged, &fused);
+const dlo_solver dlo_encoding_solver = SOLVER(&staged);

@@ -42,7 +42,6 @@ enum { DLO_ENCODING_BAND = 32 };              // Work is dealt out in so many ro
 
 extern const dlo_solver dlo_encoding_rows_solver;    // For what does not gather.
 extern const dlo_solver dlo_encoding_gather_solver;  // For what only gathers.
-extern const dlo_solver dlo_encoding_staged_solver;  // For what gathers no V.
 extern const dlo_solver dlo_encoding_solver;
 bool dlo_encoding_cpu(const dlo_problem *problem, int threads);
 
@@ -50,6 +49,7 @@ typedef struct {
   int32_t formula;
   bool backward, squares, pulls, spreads, gathers;
   bool has_v, has_g;  // Which terms the spread and the gather have.
+  bool sums_scale;    // The gradient of a scale is wanted.
   int32_t gathered;   // The slot that the gather writes.
 } dlo_encoding_steps;
 
@@ -66,6 +66,7 @@ static inline dlo_encoding_steps dlo_encoding_steps_of(const dlo_problem *proble
       backward ? problem->data[DLO_ENCODING_GRAD_CODEWORDS] != NULL : formula != DLO_SCALED_L2,
       formula != (backward ? DLO_AGGREGATE : DLO_SCALED_L2),
       backward && formula != DLO_SCALED_L2,
+      of_factors && formula != DLO_AGGREGATE,
       backward ? DLO_ENCODING_GRAD_CODEWORDS : DLO_ENCODING_OUT,
   };
   return steps;

@@ -16,7 +16,7 @@ class Gatherer {
   DLO_DEVICE Gatherer(int k, int d) : k_(k), d_(d) {}
 
   // `weights` and `x` start at the same row, and end together.
-  template <bool kPrefetch, class W>
+  template <class W>
   DLO_DEVICE void add(const Image &image, const Matrix<W> &weights, const Matrix<T> &x) {
     Quad<C> centre = {};
     if (kCentresX<T>) centre = quad_at(Codebook<C>{image}.centre() + d_ + right_row());
@@ -25,7 +25,7 @@ class Gatherer {
         [&](auto right, auto left) {
 #pragma unroll 1
           for (int rows = x.rows; rows > 0; rows -= kStep) {
-            if (kPrefetch) right.prefetch(kStepsAhead);
+            right.prefetch(kStepsAhead);
             const Patch<C> own = left.next();
             Patch<C> points = right.next();
             each_of_four([&](int i) {
@@ -61,9 +61,7 @@ class Gatherer {
       return store(geometry.steps.backward ? image.matrix<T>(DLO_ENCODING_GRAD_CODEWORDS)
                                            : image.matrix<T>(DLO_ENCODING_OUT));
     }
-    const int codewords = static_cast<int>(problem.extent[DLO_ENCODING_K]);
-    store(Matrix<C>::dense(static_cast<C *>(geometry.partials) + task * codewords * geometry.quad_d,
-                           codewords, geometry.quad_d, geometry.quad_d));
+    store(partial_sums<C>(problem, geometry, task));
   }
 
  private:
@@ -111,12 +109,10 @@ DLO_DEVICE void gather_parts(const dlo_problem &problem, const dlo_encoding_geom
   each_run(problem, geometry, task, [&](const Image &image, int first, int end) {
     const Matrix<T> x = bands_of(image.matrix<T>(DLO_ENCODING_X), first, end);
     if constexpr (kGiven) {
-      gatherer.template add<true>(image,
-                                  bands_of(image.matrix<T>(DLO_ENCODING_FACTORS), first, end), x);
+      gatherer.add(image, bands_of(image.matrix<T>(DLO_ENCODING_FACTORS), first, end), x);
     } else {
       if (geometry.steps.has_v) {
-        gatherer.template add<true>(image, bands_of(image.staged_weights<Compute<T>>(), first, end),
-                                    x);
+        gatherer.add(image, bands_of(image.staged_weights<Compute<T>>(), first, end), x);
       }
       if (geometry.steps.has_g) gatherer.take_off_pulls(image, first, end);
     }

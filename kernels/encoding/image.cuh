@@ -53,6 +53,15 @@ struct Image {
   }
 };
 
+// Where a part of a group leaves what it has gathered.
+template <class C>
+DLO_DEVICE Matrix<C> partial_sums(const dlo_problem &problem, const dlo_encoding_geometry &geometry,
+                                  int64_t task) {
+  const int codewords = static_cast<int>(problem.extent[DLO_ENCODING_K]);
+  return Matrix<C>::dense(static_cast<C *>(geometry.partials) + task * codewords * geometry.quad_d,
+                          codewords, geometry.quad_d, geometry.quad_d);
+}
+
 // Calls visit(image, first band, end) for each image in a part of a group.
 template <class Visit>
 DLO_DEVICE void each_run(const dlo_problem &problem, const dlo_encoding_geometry &geometry,

@@ -92,20 +92,15 @@ struct Matrix : dlo_matrix_layout {
     return data[row * row_stride + column * column_stride];
   }
 
-  DLO_DEVICE Matrix transposed() const {
-    const dlo_quads turned = quads == DLO_QUADS_ACROSS ? DLO_QUADS_DOWN
-                             : quads == DLO_QUADS_DOWN ? DLO_QUADS_ACROSS
-                                                       : DLO_NO_QUADS;
-    return {{column_stride, row_stride, columns, rows, turned}, data};
-  }
+  DLO_DEVICE Matrix transposed() const { return {dlo_transposed_layout(this), data}; }
 
   DLO_DEVICE Matrix from(int row, int column) const {
-    return {{row_stride, column_stride, rows - row, columns - column, quads},
+    return {{row_stride, column_stride, rows - row, columns - column, quads, has_vectors},
             &(*this)(row, column)};
   }
 
   DLO_DEVICE Matrix first_rows(int count) const {
-    return {{row_stride, column_stride, count, columns, quads}, data};
+    return {{row_stride, column_stride, count, columns, quads, has_vectors}, data};
   }
 
   // For DLO_NO_QUADS it is the matrix itself, whichever way that lies.

@@ -2,13 +2,13 @@
 
 enum {
   MOST_TASKS = 4096,
-  MOST_PLANE_BANDS = 1024,
   // The partial sums take so many values, or so many for each pair of a row and a codeword.
-  FREE_PARTIALS = 1 << 20,
+  FREE_PARTIALS = 5 << 19,
   PARTIALS_PER_PAIR = 2,
 };
 
-static bool has_quads_along(const dlo_problem *problem, int slot, int loop, int64_t pitch) {
+// Whether the operand is made of aligned runs of `width` elements along the loop.
+static bool has_runs(const dlo_problem *problem, int slot, int loop, int64_t pitch, int width) {
   const dlo_dim *run = dlo_inner(problem, loop);
   uint64_t elements =
       (uintptr_t)problem->data[slot] >> dlo_dtype_log2_bytes(problem->dtype[slot]) | run->size;
@@ -16,8 +16,8 @@ static bool has_quads_along(const dlo_problem *problem, int slot, int loop, int6
     const dlo_dim *dim = &problem->dim[d];
     if (dim != run && dim->size > 1) elements |= (uint64_t)dim->stride[slot];
   }
-  return run->stride[slot] == 1 && elements % DLO_ENCODING_QUAD == 0 &&
-         dlo_abs(pitch) <= INT32_MAX / DLO_ENCODING_STEP;
+  return run->stride[slot] == 1 && elements % width == 0 &&
+         dlo_abs(pitch) <= INT32_MAX / DLO_ENCODING_SIDE;
 }
 
 dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot) {
@@ -25,14 +25,20 @@ dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot) {
   dlo_encoding_loops_of(problem, slot, loops);
   const dlo_dim *rows = dlo_inner(problem, loops[0]);
   const dlo_dim *columns = dlo_inner(problem, loops[1]);
+  const bool down = dlo_lies_down(rows->stride[slot], columns->stride[slot]);
+  const int loop = loops[down ? 0 : 1];
+  const int64_t pitch = (down ? columns : rows)->stride[slot];
+  const bool has_quads = has_runs(problem, slot, loop, pitch, DLO_ENCODING_QUAD);
   return (dlo_matrix_layout){
       rows->stride[slot],
       columns->stride[slot],
       (int32_t)rows->size,
       (int32_t)columns->size,
-      has_quads_along(problem, slot, loops[1], rows->stride[slot])      ? DLO_QUADS_ACROSS
-      : has_quads_along(problem, slot, loops[0], columns->stride[slot]) ? DLO_QUADS_DOWN
-                                                                        : DLO_NO_QUADS,
+      !has_quads ? DLO_NO_QUADS
+      : down     ? DLO_QUADS_DOWN
+                 : DLO_QUADS_ACROSS,
+      has_runs(problem, slot, loop, pitch,
+               DLO_VECTOR_BYTES / dlo_dtype_bytes(problem->dtype[slot])),
   };
 }
 
@@ -47,7 +53,7 @@ static void *take(arena *scratch, bool needed, int64_t values) {
   return (void *)(scratch->next - values * scratch->value_bytes);
 }
 
-dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch) {
+dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch, bool fused) {
   const int64_t *extent = problem->extent;
   const dlo_encoding_steps steps = dlo_encoding_steps_of(problem);
   const bool shares_codewords =
@@ -67,27 +73,31 @@ dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch) {
   };
   dlo_encoding_geometry *geometry = &plan.geometry;
   const dlo_encoding_division *whole = &geometry->division;
-  const int64_t rows = plan.images * extent[DLO_ENCODING_N];
+  const int64_t rows = dlo_encoding_rows(problem);
   const int64_t groups = dlo_max(whole->groups, 1);
   const int64_t partial = extent[DLO_ENCODING_K] * geometry->quad_d;
   const int64_t affordable =
       dlo_max(FREE_PARTIALS, PARTIALS_PER_PAIR * rows * extent[DLO_ENCODING_K]) / partial;
-  plan.most_parts = dlo_clamp(dlo_min(affordable, MOST_TASKS) / groups, 1, whole->group_bands);
-  plan.most_plane_bands = dlo_clamp(rows / DLO_ENCODING_BAND, 1, MOST_PLANE_BANDS);
+  const int64_t tasks = steps.gathers ? dlo_min(affordable, MOST_TASKS) : MOST_TASKS;
+  plan.most_parts = dlo_clamp(tasks / groups, 1, whole->group_bands);
   // In shared memory, an odd number of quads puts neighbouring rows in different banks.
   geometry->plane_pitch = dlo_encoding_has_one_chunk(problem)
                               ? DLO_ENCODING_SIDE + DLO_ENCODING_QUAD
                               : geometry->quad_k;
 
-  const bool has_tiles = steps.backward || steps.squares;
+  const bool has_tiles = !fused && (steps.backward || steps.squares);
   const int64_t packed = geometry->codebooks * geometry->side_k * geometry->side_d;
   const int64_t plane_rows =
-      plan.most_plane_bands * DLO_ENCODING_BAND * (steps.backward ? DLO_PLANE_COUNT : 1);
+      dlo_most_plane_bands(problem) * DLO_ENCODING_BAND * (steps.backward ? DLO_PLANE_COUNT : 1);
   arena left = {(uintptr_t)scratch, dlo_compute_bytes(problem->dtype[DLO_ENCODING_X])};
   geometry->centres = take(&left, true, geometry->codebooks * geometry->side_d);
   geometry->biases = take(&left, true, geometry->codebooks * 2 * geometry->side_k);
-  geometry->by_codeword = take(&left, steps.squares, packed);
-  geometry->by_coordinate = take(&left, steps.spreads && steps.has_v, packed);
+  if (fused) {
+    geometry->centred = take(&left, true, packed);
+  } else {
+    geometry->by_codeword = take(&left, steps.squares, packed);
+    geometry->by_coordinate = take(&left, steps.spreads && steps.has_v, packed);
+  }
   geometry->pull_biases = take(&left, steps.pulls, plan.images * 2 * geometry->quad_k);
   geometry->totals =
       take(&left, steps.backward, plan.images * whole->image_bands * 2 * geometry->quad_k);

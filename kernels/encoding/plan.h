@@ -7,17 +7,31 @@
 typedef struct {
   dlo_encoding_geometry geometry;
   size_t scratch_bytes;
-  int64_t images;            // Through all batches.
-  int64_t most_parts;        // Of a group.
-  int64_t most_plane_bands;  // Of all blocks, if their planes lie in scratch.
+  int64_t images;      // Through all batches.
+  int64_t most_parts;  // Of a group.
 } dlo_encoding_plan;
 
-dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch);
+dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch, bool fused);
 
 dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot);
 
+// Whether the elements of a column are neighbours, and those of a row are not.
+static inline bool dlo_lies_down(int64_t row_stride, int64_t column_stride) {
+  return dlo_abs(row_stride) == 1 && dlo_abs(column_stride) != 1;
+}
+
 static inline bool dlo_encoding_has_one_chunk(const dlo_problem *problem) {
   return problem->extent[DLO_ENCODING_K] <= DLO_ENCODING_SIDE;
+}
+
+static inline int64_t dlo_encoding_rows(const dlo_problem *problem) {
+  return problem->extent[DLO_ENCODING_BATCHES] * problem->extent[DLO_ENCODING_IMAGES] *
+         problem->extent[DLO_ENCODING_N];
+}
+
+// Of all blocks, if their planes lie in scratch.
+static inline int64_t dlo_most_plane_bands(const dlo_problem *problem) {
+  return dlo_clamp(dlo_encoding_rows(problem) / DLO_ENCODING_BAND, 1, 1024);
 }
 
 #endif  // KERNELS_ENCODING_PLAN_H_

@@ -10,8 +10,8 @@
 
 namespace dlo {
 
-DLO_DEVICE int lane_index() { return static_cast<int>(threadIdx.x) % kWarp; }
-DLO_DEVICE int warp_index() { return static_cast<int>(threadIdx.x) / kWarp; }
+DLO_DEVICE int lane_index() { return static_cast<int>(threadIdx.x % kWarp); }
+DLO_DEVICE int warp_index() { return static_cast<int>(threadIdx.x / kWarp); }
 
 // Where a lane's patch starts. The right factor's rows are dealt out so that the two halves of a
 // product lie in the lanes as left factors do.
@@ -88,7 +88,8 @@ struct Product {
   Patch<C> half[2] = {};  // Its first 16 columns, and the others.
 
   // A factor that does not fit TF32 is split in two. The whole warp calls it.
-  template <bool kLeftFits, bool kRightFits>
+  // `kShort` is for a few steps towards a 16-bit result, which cannot show their truncations.
+  template <bool kLeftFits, bool kRightFits, bool kShort = false>
   DLO_DEVICE void add(const Patch<C> &left, const Patch<C> &right) {
 #if __CUDA_ARCH__ < 800
 #pragma unroll 1
@@ -111,27 +112,29 @@ struct Product {
         });
       });
     } else {
-      add_split(SplitPatch<kLeftFits>(left), SplitPatch<kRightFits>(right));
+      add_split<kShort>(SplitPatch<kLeftFits>(left), SplitPatch<kRightFits>(right));
     }
   }
 
   // The tensor cores truncate their sums, so each starts afresh and takes the small terms first.
-  template <bool kLeftFits, bool kRightFits>
+  template <bool kShort, bool kLeftFits, bool kRightFits>
   DLO_DEVICE void add_split(const SplitPatch<kLeftFits> &left,
                             const SplitPatch<kRightFits> &right) {
     each_of_four([&](int n) {
-#pragma unroll
-      for (int i = 0; i < kQuad; i += 2) {
-        float sums[4] = {};
-        const auto take = [&](const Patch<float> &a, const Patch<float> &b) {
-          add_tf32_product(sums, a, i, b, n, 0);
-          add_tf32_product(sums, a, i, b, n, 2);
-        };
-        if (!kLeftFits) take(left.low, right.high);
-        if (!kRightFits) take(left.high, right.low);
-        take(left.high, right.high);
-        each_of_four([&](int e) { half[e % 2].at[i + e / 2][n] += sums[e]; });
-      }
+      float sums[2][4] = {};
+      const auto each_sum = [&](auto visit) {
+        each_of_four([&](int i) {
+          for (int h = 0; h < 2; ++h) visit(half[h].at[i][n], sums[i / 2][i % 2 * 2 + h]);
+        });
+      };
+      if (kShort) each_sum([](float total, float &sum) { sum = total; });
+      const auto take = [&](const Patch<float> &a, const Patch<float> &b) {
+        each_of_four([&](int e) { add_tf32_product(sums[e % 2], a, e % 2 * 2, b, n, e / 2 * 2); });
+      };
+      if (!kLeftFits) take(left.low, right.high);
+      if (!kRightFits) take(left.high, right.low);
+      take(left.high, right.high);
+      each_sum([](float &total, float sum) { total = kShort ? sum : total + sum; });
     });
 #endif
   }

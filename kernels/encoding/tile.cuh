@@ -2,7 +2,8 @@
 #ifndef KERNELS_ENCODING_TILE_CUH_
 #define KERNELS_ENCODING_TILE_CUH_
 
-#include "kernels/encoding/gather.cuh"
+#include "kernels/encoding/codebook.cuh"
+#include "kernels/encoding/weigh.cuh"
 
 namespace dlo {
 
@@ -60,8 +61,7 @@ DLO_DEVICE void project_slice(const Tile<T> &tile, int k) {
   const Matrix<T> x = as_left(tile.rows_of(DLO_ENCODING_X), tile.own_row(), d);
   const Matrix<T> grad = kSquares ? Matrix<T>::dense(nullptr, 0, 0, 0)
                                   : as_right(tile.image.template matrix<T>(DLO_ENCODING_OUT), k, d);
-  Product<C> product;
-  C norms[kQuad] = {};
+  Projection<T> projection;
   with_cursors<DLO_QUADS_ACROSS>(x, grad, [&](auto left, auto grads) {
     C *codewords = kSquares ? codebook.by_codeword().own(k, d) : nullptr;
     C *centres = codebook.centre() + d + own_column();
@@ -70,28 +70,16 @@ DLO_DEVICE void project_slice(const Tile<T> &tile, int k) {
          columns -= kStep, centres += kStep) {
       const Quad<C> centre = quad_at(centres);
       const Patch<C> right = kSquares ? Packed<C>::take(codewords) : grads.next();
-      Patch<C> points = left.next();
-      each_of_four([&](int i) {
-        C norm = 0;
-        each_of_four([&](int j) {
-          const C centred = points.at[i][j] - centre.at[j];
-          norm += centred * centred;
-          if (kCentresX<T>) points.at[i][j] = centred;
-        });
-        norms[i] += norm;
-      });
-      product.template add<kFitsTf32<T>, kFitsTf32<T>>(points, right);
+      projection.add(left.next(), centre, right);
     }
   });
   C *shared = tile.products() + (warp_index() * kSide * kSide + lane_index() * kQuad);
+  const Product<C> product = projection.template finish<kSquares>();
   each_of_four([&](int i) {
-    const C norm = kSquares ? row_total(norms[i]) : 0;
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
       Quad<C> quad;
-      each_of_four([&](int j) {
-        quad.at[j] = kSquares ? norm - 2 * product.half[h].at[i][j] : product.half[h].at[i][j];
-      });
+      each_of_four([&](int j) { quad.at[j] = product.half[h].at[i][j]; });
       quad_at(shared + (2 * i + h) * kWarp * kQuad) = quad;
     }
   });
@@ -124,14 +112,69 @@ DLO_DEVICE void project(const Tile<T> &tile) {
         const Quad<C> slice = quad_at(tile.products() + at * kQuad);
         each_of_four([&](int j) { sum.at[j] += slice.at[j]; });
       }
-      each_of_four([&](int j) {
-        const C value = finite_or_nan(sum.at[j] + bias.at[j]);
-        sum.at[j] = kSquares && value < 0 ? 0 : value;
-      });
+      each_of_four([&](int j) { sum.at[j] = with_bias<kSquares>(sum.at[j], bias.at[j]); });
       quad_at(&plane(row, k)) = sum;
     }
     __syncthreads();
   }
+}
+
+// Every eighth codeword of a row of the planes.
+template <class T>
+struct PlaneRow {
+  using C = Compute<T>;
+
+  const Tile<T> &tile;
+  int row;
+  int codewords;  // 0 past the tile's end.
+  C *v, *a, *terms;
+
+  template <class Visit>
+  DLO_DEVICE void each(Visit visit) const {
+#pragma unroll 4
+    for (int k = static_cast<int>(threadIdx.x) % kRowLanes; k < codewords; k += kRowLanes) visit(k);
+  }
+
+  static DLO_DEVICE bool has(int) { return true; }
+  DLO_DEVICE C scale(int k) const {
+    return widen(tile.image.template matrix<T>(DLO_ENCODING_FACTORS)(k, 0));
+  }
+  DLO_DEVICE C bias_rest(int k) const { return Codebook<C>{tile.image}.bias_rests()[k]; }
+  DLO_DEVICE C pull_bias_rest(int k) const { return Codebook<C>{tile.image}.pull_bias_rests()[k]; }
+  DLO_DEVICE T &pair(int slot, int k) const { return tile.rows_of(slot)(row, k); }
+};
+
+template <class T>
+DLO_DEVICE void weigh(const Tile<T> &tile) {
+  using C = Compute<T>;
+  const dlo_encoding_geometry &geometry = tile.image.geometry;
+  const int codewords = static_cast<int>(tile.image.problem.extent[DLO_ENCODING_K]);
+  const int lane = static_cast<int>(threadIdx.x) % kRowLanes;
+#pragma unroll 1
+  for (int row = static_cast<int>(threadIdx.x) / kRowLanes; row < tile.bands() * kSide;
+       row += static_cast<int>(blockDim.x) / kRowLanes) {
+    const auto of_plane = [&](int which) { return &tile.plane(which)(row, 0); };
+    PlaneRow<T> own{tile,
+                    row,
+                    row < tile.rows ? codewords : 0,
+                    of_plane(DLO_PLANE_V),
+                    of_plane(DLO_PLANE_A),
+                    of_plane(DLO_PLANE_SCALE_TERMS)};
+    const Weigher<T, PlaneRow<T>> weigher{own, geometry.steps};
+    if (!geometry.steps.backward) {
+      weigher.forward();
+    } else if (const C sum = weigher.backward(); lane == 0) {
+      tile.row_sums()[row] = sum;
+    }
+    if (const int k = codewords + ((lane - codewords) & (kRowLanes - 1)); k < geometry.quad_k) {
+      own.v[k] = 0;
+      if (geometry.steps.backward) own.a[k] = own.terms[k] = 0;
+    }
+    if (geometry.weights == nullptr || row >= tile.rows) continue;
+    C *staged = &tile.image.template staged_weights<C>()(tile.first_band * kSide + row, 0);
+    for (int k = lane; k < geometry.quad_k; k += kRowLanes) staged[k] = own.v[k];
+  }
+  __syncthreads();
 }
 
 // Each band's sums over its rows of A and of the scale's terms.

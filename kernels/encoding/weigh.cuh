@@ -1,10 +1,16 @@
 // Turns Q and H into A, V and the terms of the scale's gradient, or into a result for each pair.
+//
+// Eight lanes share a row. A `Row` is one lane's part: each(visit) visits its codewords, and these
+// index its planes v, a and terms, and its scale(), bias_rest(), pull_bias_rest() and pair(slot).
+// It may visit padding, for which has() is false and the planes' results are ignored.
 #ifndef KERNELS_ENCODING_WEIGH_CUH_
 #define KERNELS_ENCODING_WEIGH_CUH_
 
-#include "kernels/encoding/tile.cuh"
+#include "kernels/encoding/matrix.cuh"
 
 namespace dlo {
+
+constexpr int kRowLanes = 8;
 
 template <class C>
 struct Largest {
@@ -12,125 +18,101 @@ struct Largest {
   static DLO_DEVICE C merge(C a, C b) { return fmax(a, b); }
 };
 
-constexpr int kRowLanes = 8;
+// Q or H, from what depends on x and what does not.
+template <bool kSquares, class C>
+DLO_DEVICE C with_bias(C sum, C bias) {
+  const C value = finite_or_nan(sum + bias);
+  return kSquares && value < 0 ? 0 : value;
+}
 
-template <class T>
-struct Row {
+// TF32 has no bits below 2^-136. A weight must lose them in its row's total too, as in the product.
+DLO_DEVICE float splittable(float weight) { return weight + 0x1p-113F - 0x1p-113F; }
+DLO_DEVICE double splittable(double weight) { return weight; }
+
+template <class T, class Row>
+struct Weigher {
   using C = Compute<T>;
 
-  const Tile<T> &tile;
-  int row;
-  int codewords;  // 0 past the tile's end.
-  C *v, *a, *terms;
+  Row &row;
+  const dlo_encoding_steps &steps;
 
-  template <class Visit>
-  DLO_DEVICE void each(Visit visit) const {
-#pragma unroll 4
-    for (int k = static_cast<int>(threadIdx.x) % kRowLanes; k < codewords; k += kRowLanes) visit(k);
+  DLO_DEVICE void forward() const {
+    if (steps.formula == DLO_ENCODING) {
+      softmax(row.v, [](int) {});
+    } else if (steps.formula == DLO_SCALED_L2) {
+      row.each([&](int k) {
+        if (row.has(k)) row.pair(DLO_ENCODING_OUT, k) = static_cast<T>(row.scale(k) * row.v[k]);
+      });
+    } else {
+      row.each([&](int k) { row.v[k] = given(DLO_ENCODING_FACTORS, k); });
+    }
   }
 
+  // Returns the row's sum of V.
+  DLO_DEVICE C backward() const {
+    if (steps.formula == DLO_ENCODING) return pull_back_softmax();
+    if (steps.formula == DLO_SCALED_L2) {
+      return pull_back_logits([&](int k) { return given(DLO_ENCODING_OUT, k); });
+    }
+    row.each([&](int k) { row.a[k] = given(DLO_ENCODING_FACTORS, k); });
+    if (!steps.pulls) return 0;
+    row.each([&](int k) {
+      if (row.has(k)) row.pair(DLO_ENCODING_GRAD_FACTORS, k) = static_cast<T>(row.terms[k]);
+    });
+    return 0;
+  }
+
+ private:
   static DLO_DEVICE C total(C part) { return merge_in_warp<Addition<C>>(part, kRowLanes); }
   static DLO_DEVICE C largest(C part) { return merge_in_warp<Largest<C>>(part, kRowLanes); }
 
-  DLO_DEVICE Matrix<T> scale() const { return tile.image.template matrix<T>(DLO_ENCODING_FACTORS); }
-  DLO_DEVICE Matrix<T> pairs(int slot) const { return tile.rows_of(slot).from(row, 0); }
+  DLO_DEVICE C given(int slot, int k) const { return row.has(k) ? widen(row.pair(slot, k)) : 0; }
 
-  // `grad_of(k)` is the gradient of the logit, and V's plane holds Q.
-  template <class Grad>
-  DLO_DEVICE void pull_back_logits(Grad grad_of) const {
-    const Matrix<T> scales = scale();
-    const bool has_squares = tile.image.geometry.steps.squares;
-    C sum = 0;
-    each([&](int k) {
-      const C grad = grad_of(k);
-      if (has_squares) terms[k] = grad * v[k];
-      sum += v[k] = -2 * widen(scales(k, 0)) * grad;
-    });
-    sum = total(sum);
-    if (threadIdx.x % kRowLanes == 0) tile.row_sums()[row] = sum;
-  }
-
-  DLO_DEVICE void scaled_l2() const {
-    const Matrix<T> out = pairs(DLO_ENCODING_OUT);
-    if (tile.image.geometry.steps.backward) {
-      return pull_back_logits([&](int k) { return widen(out(0, k)); });
-    }
-    const Matrix<T> scales = scale();
-    each([&](int k) { out(0, k) = static_cast<T>(widen(scales(k, 0)) * v[k]); });
-  }
-
-  DLO_DEVICE void aggregate_backward() const {
-    const Matrix<T> weights = pairs(DLO_ENCODING_FACTORS);
-    each([&](int k) { a[k] = widen(weights(0, k)); });
-    if (!tile.image.geometry.steps.pulls) return;
-    const Matrix<T> grad = pairs(DLO_ENCODING_GRAD_FACTORS);
-    each([&](int k) { grad(0, k) = static_cast<T>(terms[k]); });
-  }
-
-  DLO_DEVICE void encoding() const {
-    const bool backward = tile.image.geometry.steps.backward;
-    const Matrix<T> scales = scale();
+  // V's plane holds Q. Calls at_peak(k) for the codewords with the largest logit.
+  template <class AtPeak>
+  DLO_DEVICE void softmax(C *assigned, AtPeak at_peak) const {
     constexpr C kMostRest = 0x1p-10;
-    const Codebook<C> codebook{tile.image};
-    C *assigned = backward ? a : v;
     C peak = -INFINITY, sum = 0;
-    each([&](int k) { peak = fmax(peak, assigned[k] = widen(scales(k, 0)) * v[k]); });
+    row.each([&](int k) {
+      const C logit = row.scale(k) * row.v[k];
+      peak = fmax(peak, assigned[k] = row.has(k) ? logit : -INFINITY);
+    });
     peak = largest(peak);
-    // Pulls are measured from that of the peak, which else would cancel against their mean.
-    C origin = -INFINITY, mean_pull = 0;
-    each([&](int k) {
-      if (backward && assigned[k] == peak) origin = terms[k];
+    row.each([&](int k) {
+      if (assigned[k] == peak) at_peak(k);
       // It matters only beside small logits. The limits keep an infinite scale from giving NaN.
-      const C rest =
-          fmin(fmax(widen(scales(k, 0)) * codebook.bias_rests()[k], -kMostRest), kMostRest);
+      const C rest = fmin(fmax(row.scale(k) * row.bias_rest(k), -kMostRest), kMostRest);
       sum += assigned[k] = std::exp(assigned[k] - peak + rest);
     });
     const C share = 1 / total(sum);
-    if (!backward) return each([&](int k) { assigned[k] *= share; });
+    row.each([&](int k) { assigned[k] = splittable(assigned[k] * share); });
+  }
+
+  DLO_DEVICE C pull_back_softmax() const {
+    // Pulls are measured from that of the peak, which else would cancel against their mean.
+    C origin = -INFINITY, mean_pull = 0;
+    softmax(row.a, [&](int k) { origin = row.terms[k]; });
     origin = largest(origin);
-    each([&](int k) {
-      terms[k] = terms[k] - origin + codebook.pull_bias_rests()[k];
-      mean_pull += (a[k] *= share) * terms[k];
+    row.each([&](int k) {
+      row.terms[k] = row.terms[k] - origin + row.pull_bias_rest(k);
+      mean_pull += row.a[k] * row.terms[k];
     });
     mean_pull = total(mean_pull);
-    pull_back_logits([&](int k) { return a[k] * (terms[k] - mean_pull); });
+    return pull_back_logits([&](int k) { return row.a[k] * (row.terms[k] - mean_pull); });
+  }
+
+  // `grad_of(k)` is the gradient of the logit, and V's plane holds Q.
+  template <class Grad>
+  DLO_DEVICE C pull_back_logits(Grad grad_of) const {
+    C sum = 0;
+    row.each([&](int k) {
+      const C grad = grad_of(k);
+      if (steps.squares) row.terms[k] = grad * row.v[k];
+      sum += row.v[k] = -2 * row.scale(k) * grad;
+    });
+    return total(sum);
   }
 };
-
-template <class T, bool kFused>
-DLO_DEVICE void weigh(const Tile<T> &tile) {
-  using C = Compute<T>;
-  const dlo_encoding_geometry &geometry = tile.image.geometry;
-  const dlo_encoding_steps &steps = geometry.steps;
-  const int codewords = static_cast<int>(tile.image.problem.extent[DLO_ENCODING_K]);
-#pragma unroll 1
-  for (int row = static_cast<int>(threadIdx.x) / kRowLanes; row < tile.bands() * kSide;
-       row += static_cast<int>(blockDim.x) / kRowLanes) {
-    const auto of_plane = [&](int which) { return &tile.plane(which)(row, 0); };
-    const Row<T> own{tile,
-                     row,
-                     row < tile.rows ? codewords : 0,
-                     of_plane(DLO_PLANE_V),
-                     of_plane(DLO_PLANE_A),
-                     of_plane(DLO_PLANE_SCALE_TERMS)};
-    if (steps.formula == DLO_ENCODING) {
-      own.encoding();
-    } else if (steps.formula == DLO_SCALED_L2) {
-      own.scaled_l2();
-    } else if (!kFused) {
-      own.aggregate_backward();
-    }
-    const int lane = static_cast<int>(threadIdx.x) % kRowLanes;
-    if (const int k = codewords + ((lane - codewords) & (kRowLanes - 1)); k < geometry.quad_k) {
-      own.v[k] = 0;
-      if (steps.backward) own.a[k] = own.terms[k] = 0;
-    }
-    if (kFused || geometry.weights == nullptr || row >= tile.rows) continue;
-    C *staged = &tile.image.template staged_weights<C>()(tile.first_band * kSide + row, 0);
-    for (int k = lane; k < geometry.quad_k; k += kRowLanes) staged[k] = own.v[k];
-  }
-  __syncthreads();
-}
 
 }  // namespace dlo
 
