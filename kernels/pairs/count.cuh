@@ -25,10 +25,15 @@ DLO_DEVICE typename M::Real highest_level(const dlo_problem &problem, typename M
     return strict ? distance < radius : distance <= radius;
   };
   if (!is_within(0)) return -1;
-  Bits<C> level = 0;
+  // Unless the dtype is narrower or the square is out of range, the level is close to this guess.
+  constexpr Bits<C> kReach = 8;
+  const Bits<C> below = bit_cast<Bits<C>>(M::kSquared ? radius * radius : radius) - kReach;
+  const bool is_close = is_within(below) && !is_within(below + 2 * kReach);
+  Bits<C> level = is_close ? below : 0;
 #pragma unroll 1
-  for (Bits<C> bit = Bits<C>{1} << (8 * sizeof(C) - 2); bit != 0; bit >>= 1) {
-    if (is_within(level | bit)) level |= bit;
+  for (Bits<C> step = is_close ? kReach : Bits<C>{1} << (8 * sizeof(C) - 2); step != 0;
+       step >>= 1) {
+    if (is_within(level + step)) level += step;
   }
   return bit_cast<C>(level);
 }
