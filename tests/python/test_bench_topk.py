@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bench import heat_map, topk_cases, topk_summary
+from bench import chart, heat_map, topk_cases, topk_summary
 from bench.report import Report
 
 TOOLS = Path(__file__).parents[2] / "tools"
@@ -51,5 +51,16 @@ def test_the_summaries_leave_out_what_failed_and_mark_what_was_recorded():
     assert "| torch.topk | 2 | 2.83× | 0.50× | 1 |" in text
     assert "not timed in this run" in text
     assert "| FlashInfer | 111.0 | 37.0 | 3.00× |" in text
-    cells = [rect for rect in heat_map.draw(report.records[:2]).iter("rect") if len(rect)]
+    cells = [rect for rect in heat_map.draw(report.records[:2]).root.iter("rect") if len(rect)]
     assert [cell.get("fill") == heat_map.COLOURS[0] for cell in cells] == [False, True]
+
+
+def test_the_chart_has_the_first_timed_case_of_an_op_beside_its_best_exact_peer():
+    records = [
+        record_of("targets", topk_cases.GRID[0], ours=None, eager=2),
+        record_of("targets", topk_cases.GRID[1], ours=4, eager=32, jax=16, matmul=1),
+        record_of("targets", topk_cases.GRID[2], ours=1, eager=2),
+    ]
+    picture = chart.draw([record | {"limit": 2} for record in records])
+    bars = {bar[0].text: float(bar.get("width")) for bar in picture.root.iter("rect") if len(bar)}
+    assert bars == {"JAX": 400, "dlpack_ops, 4.0×": 100, "the limit": 50}

@@ -5,8 +5,8 @@ import bisect
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 
+from bench.svg import Picture
 from bench.topk_summary import Record, case_of, speed_up, time_of, timed
 
 CELL_WIDTH, CELL_HEIGHT, LEFT, TOP, GAP = 66, 22, 200, 78, 8
@@ -16,17 +16,9 @@ COLOURS = ["#ef8a62", "#f0f4f8", "#d1e2f2", "#a6cbe4", "#6baed6", "#2171b5", "#0
 FIRST_DARK = 5
 
 
-def draw(records: Sequence[Record]) -> ElementTree.Element:
-    svg = ElementTree.Element(
-        "svg",
-        {"xmlns": "http://www.w3.org/2000/svg", "font-family": "sans-serif", "font-size": "12"},
-    )
-    ElementTree.SubElement(svg, "rect", width="100%", height="100%", fill="white")
-
-    def write(x: float, y: float, text: str, anchor: str = "start", fill: str = "black") -> None:
-        style = {"text-anchor": anchor, "fill": fill}
-        ElementTree.SubElement(svg, "text", style, x=f"{x:g}", y=f"{y + 15:g}").text = text
-
+def draw(records: Sequence[Record]) -> Picture:
+    picture = Picture()
+    write = picture.write
     columns = sorted({record["x"]["shape"][1] for record in records})
     write(GAP, 4, f"topk, sorted: speed-up over the best peer on {records[0]['machine']['name']}")
     write(LEFT, TOP - 2 * CELL_HEIGHT, "Columns")
@@ -43,16 +35,12 @@ def draw(records: Sequence[Record]) -> ElementTree.Element:
         last_group, last_k = group, k
         x = LEFT + columns.index(record["x"]["shape"][1]) * CELL_WIDTH
         shade = bisect.bisect(STEPS, speed_up(record))
-        size = {"width": str(CELL_WIDTH - 2), "height": str(CELL_HEIGHT - 2)}
-        cell = ElementTree.SubElement(
-            svg, "rect", size, x=str(x + 1), y=str(y + 1), fill=COLOURS[shade]
-        )
-        ElementTree.SubElement(cell, "title").text = f"{case_of(record)}: {time_of(record):.1f} µs"
+        title = f"{case_of(record)}: {time_of(record):.1f} µs"
+        picture.box(x + 1, y + 1, CELL_WIDTH - 2, CELL_HEIGHT - 2, COLOURS[shade], title)
         ink = "white" if shade >= FIRST_DARK else "black"
         write(x + CELL_WIDTH / 2, y, f"{speed_up(record):.2f}×", "middle", ink)
-    svg.set("width", str(LEFT + max(len(columns), 5) * CELL_WIDTH + GAP))
-    svg.set("height", str(y + CELL_HEIGHT + GAP))
-    return svg
+    picture.resize(LEFT + max(len(columns), 5) * CELL_WIDTH + GAP, y + CELL_HEIGHT + GAP)
+    return picture
 
 
 def main() -> None:
@@ -63,9 +51,7 @@ def main() -> None:
     records = list(filter(speed_up, timed(json.loads(args.results.read_text()), "topk-grid")))
     if not records:
         parser.error(f"{args.results} has no cell of topk-grid with the times of ours and a peer")
-    svg = draw(records)
-    ElementTree.indent(svg)
-    args.svg.write_text(ElementTree.tostring(svg, encoding="unicode") + "\n", encoding="utf-8")
+    draw(records).save(args.svg)
 
 
 if __name__ == "__main__":
