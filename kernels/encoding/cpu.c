@@ -11,7 +11,7 @@
 #include "kernels/error.h"
 
 // The inner loops keep CHAINS vectors of sums, which share what they load.
-enum { VECTOR_BYTES = 32, CHAINS = 4, BAND = DLO_ENCODING_BAND };
+enum { VECTOR_BYTES = 32, CHAINS = 8, BAND = DLO_ENCODING_BAND };
 
 // What all parts of one group share.
 typedef struct {

@@ -5,7 +5,7 @@ typedef real TYPED(vector)
 #define VECTOR_AT(address) (*(TYPED(vector) *)(address))
 #define LANES ((int)(VECTOR_BYTES / sizeof(real)))
 #define EACH_CHAIN(c) \
-  _Pragma("GCC unroll 4") for (int c = 0; c < CHAINS; ++c)  // NOLINT(bugprone-macro-parentheses)
+  _Pragma("GCC unroll 8") for (int c = 0; c < CHAINS; ++c)  // NOLINT(bugprone-macro-parentheses)
 
 // One band at a time, whose rows past its end hold old values. The rows of the first four have the
 // group's pitch, and zeros past D.

@@ -76,7 +76,7 @@ DLO_DEVICE void load_blocks(uint32_t (&words)[kQuad], const void *row) {
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])            \
                : "r"(shared_address(row))                                                  \
                : "memory")
-  if constexpr (kTransposed) {
+  if constexpr (kTransposed) {  // NOLINT(bugprone-branch-clone): it does not read assembly.
     DLO_LDMATRIX(".trans");
   } else {
     DLO_LDMATRIX("");
