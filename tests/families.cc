@@ -142,7 +142,8 @@ Family ResidualFamily(const char *name) {
       {"1x1 K=1", "5x3 K=256", "3x5 K=1001", "3x2048 K=3", "2x2500 K=33", "40x512 K=2",
        "2x1x2x1x2x1x3x2 K=2", "3x2x40x4 K=4 batch=1", "3x2x9x4 K=5 batch=1 shared=codewords",
        "3x2x2x9x4 K=33 batch=2 shared=x:0 shared=codewords:1", "2x0x5x4 K=3 batch=1", "70x1x4 K=3"},
-      {"70001x4 K=3", "300x49x12 K=5", "4x700x128 K=32", "2x300x260 K=100", "1500x500 K=12"},
+      {"70001x4 K=3", "300x49x12 K=5", "4x700x128 K=32", "2x300x260 K=100", "1500x500 K=12",
+       "150x100x72 K=20"},
       32769,
       "1024x64 K=2"};
 }
