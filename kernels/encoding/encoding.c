@@ -185,25 +185,15 @@ static const dlo_variant gathering = {
     "gather", {[DLO_SPLIT] = {1, 2, 3, 6, 12}}, dlo_supports_all, run_staged};
 static const dlo_variant staged = {
     "staged", {TILES, [DLO_SPLIT] = {2, 3, 6}}, supports_tiles, run_staged};
-static const dlo_variant fused = {
-    "fused",
-    {[DLO_ITEMS] = {1, 2, 3, 1000}, [DLO_SPLIT] = {1, 2, 3, 4, 6, 8, 12}},
-    supports_fused,
-    run_fused};
+static const dlo_variant fused = {"fused",
+                                  {[DLO_ITEMS] = {1, 2, 3}, [DLO_SPLIT] = {1, 2, 3, 4, 6, 8, 12}},
+                                  supports_fused,
+                                  run_fused};
 
+// Only the tuner picks "fused", after checking it, since no timings say where it wins.
 static dlo_config heuristic(const dlo_job *job) {
   const dlo_problem *problem = job->problem;
   const dlo_variant *const *variants = job->solver->variants;
-  if (supports_fused(job, NULL)) {
-    // As many blocks as run at once.
-    const int64_t blocks = dlo_min(DLO_MAX_THREADS / WARP / slices_of(problem),
-                                   job->limits->max_opt_in_bytes / fused_bytes(problem));
-    const int split = (int)(blocks <= 4 ? blocks : dlo_min(blocks & ~1, 8));
-    return (dlo_config){
-        &fused,
-        {[DLO_ITEMS] = value_bytes(problem) / dlo_dtype_bytes(problem->dtype[DLO_ENCODING_X]),
-         split}};
-  }
   if (variants[0] == &gathering) return (dlo_config){&gathering, {[DLO_SPLIT] = 3}};
   const int threads = WARP * dlo_pow2_within(slices_of(problem) / 2, 1, 4);
   return (dlo_config){variants[0], {threads, [DLO_ITEMS] = 1, variants[0] == &staged ? 3 : 0}};
