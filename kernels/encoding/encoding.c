@@ -57,8 +57,12 @@ static dlo_encoding_sum plan_sum(const dlo_job *job, const dlo_encoding_geometry
 
 static bool prepare(const dlo_job *job, dlo_encoding_plan *plan, bool fused) {
   const dlo_problem *problem = job->problem;
-  *plan = dlo_plan_encoding(problem, job->scratch, fused);
+  *plan = dlo_plan_encoding(problem, job->scratch);
   dlo_encoding_geometry *geometry = &plan->geometry;
+  if (fused) {
+    geometry->centred = geometry->by_codeword;
+    geometry->by_codeword = geometry->by_coordinate = NULL;
+  }
   for (int slot = 0; slot < DLO_MAX_OPERANDS; ++slot) {
     if (problem->data[slot] != NULL) geometry->layout[slot] = dlo_encoding_layout(problem, slot);
   }
@@ -169,14 +173,9 @@ static bool supports_tiles(const dlo_job *job, const dlo_config *config) {
          (dlo_encoding_has_one_chunk(problem) || bands <= dlo_most_plane_bands(problem));
 }
 
-static bool can_fuse(const dlo_problem *problem) {
-  return problem->dtype[DLO_ENCODING_X] != DLO_F64 && dlo_encoding_has_one_chunk(problem) &&
-         problem->extent[DLO_ENCODING_D] <= DLO_MAX_THREADS && dlo_encoding_rows(problem) > 0;
-}
-
 static bool supports_fused(const dlo_job *job, const dlo_config *config) {
   (void)config;
-  return can_fuse(job->problem) && fused_bytes(job->problem) <= job->limits->max_opt_in_bytes;
+  return dlo_can_fuse(job->problem) && fused_bytes(job->problem) <= job->limits->max_opt_in_bytes;
 }
 
 #define TILES [DLO_THREADS] = {32, 64, 128, 256, 512}, [DLO_ITEMS] = {1, 2, 4}
@@ -212,12 +211,7 @@ static dlo_features features(const dlo_problem *problem) {
 }
 
 static size_t scratch_bytes(const dlo_problem *problem) {
-  const size_t staged_bytes = dlo_plan_encoding(problem, NULL, false).scratch_bytes;
-  // Only the codewords can take more room when fused.
-  const bool packs = dlo_encoding_steps_of(problem).squares || !can_fuse(problem);
-  if (packs) return staged_bytes;
-  return (size_t)dlo_max((int64_t)staged_bytes,
-                         (int64_t)dlo_plan_encoding(problem, NULL, true).scratch_bytes);
+  return dlo_plan_encoding(problem, NULL).scratch_bytes;
 }
 
 #define SOLVER(general)                                                \

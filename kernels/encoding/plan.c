@@ -7,8 +7,7 @@ enum {
   PARTIALS_PER_PAIR = 2,
 };
 
-// Whether the operand is made of aligned runs of `width` elements along the loop.
-static bool has_runs(const dlo_problem *problem, int slot, int loop, int64_t pitch, int width) {
+static bool has_quads_along(const dlo_problem *problem, int slot, int loop, int64_t pitch) {
   const dlo_dim *run = dlo_inner(problem, loop);
   uint64_t elements =
       (uintptr_t)problem->data[slot] >> dlo_dtype_log2_bytes(problem->dtype[slot]) | run->size;
@@ -16,7 +15,7 @@ static bool has_runs(const dlo_problem *problem, int slot, int loop, int64_t pit
     const dlo_dim *dim = &problem->dim[d];
     if (dim != run && dim->size > 1) elements |= (uint64_t)dim->stride[slot];
   }
-  return run->stride[slot] == 1 && elements % width == 0 &&
+  return run->stride[slot] == 1 && elements % DLO_ENCODING_QUAD == 0 &&
          dlo_abs(pitch) <= INT32_MAX / DLO_ENCODING_SIDE;
 }
 
@@ -28,7 +27,7 @@ dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot) {
   const bool down = dlo_lies_down(rows->stride[slot], columns->stride[slot]);
   const int loop = loops[down ? 0 : 1];
   const int64_t pitch = (down ? columns : rows)->stride[slot];
-  const bool has_quads = has_runs(problem, slot, loop, pitch, DLO_ENCODING_QUAD);
+  const bool has_quads = has_quads_along(problem, slot, loop, pitch);
   return (dlo_matrix_layout){
       rows->stride[slot],
       columns->stride[slot],
@@ -37,8 +36,7 @@ dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot) {
       !has_quads ? DLO_NO_QUADS
       : down     ? DLO_QUADS_DOWN
                  : DLO_QUADS_ACROSS,
-      has_runs(problem, slot, loop, pitch,
-               DLO_VECTOR_BYTES / dlo_dtype_bytes(problem->dtype[slot])),
+      has_quads && dlo_runs_are_aligned(problem, DLO_ENCODING_LOOP_COUNT, loop, slot),
   };
 }
 
@@ -53,7 +51,7 @@ static void *take(arena *scratch, bool needed, int64_t values) {
   return (void *)(scratch->next - values * scratch->value_bytes);
 }
 
-dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch, bool fused) {
+dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch) {
   const int64_t *extent = problem->extent;
   const dlo_encoding_steps steps = dlo_encoding_steps_of(problem);
   const bool shares_codewords =
@@ -85,19 +83,15 @@ dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch, b
                               ? DLO_ENCODING_SIDE + DLO_ENCODING_QUAD
                               : geometry->quad_k;
 
-  const bool has_tiles = !fused && (steps.backward || steps.squares);
+  const bool has_tiles = steps.backward || steps.squares;
   const int64_t packed = geometry->codebooks * geometry->side_k * geometry->side_d;
   const int64_t plane_rows =
       dlo_most_plane_bands(problem) * DLO_ENCODING_BAND * (steps.backward ? DLO_PLANE_COUNT : 1);
   arena left = {(uintptr_t)scratch, dlo_compute_bytes(problem->dtype[DLO_ENCODING_X])};
   geometry->centres = take(&left, true, geometry->codebooks * geometry->side_d);
   geometry->biases = take(&left, true, geometry->codebooks * 2 * geometry->side_k);
-  if (fused) {
-    geometry->centred = take(&left, true, packed);
-  } else {
-    geometry->by_codeword = take(&left, steps.squares, packed);
-    geometry->by_coordinate = take(&left, steps.spreads && steps.has_v, packed);
-  }
+  geometry->by_codeword = take(&left, steps.squares || dlo_can_fuse(problem), packed);
+  geometry->by_coordinate = take(&left, steps.spreads && steps.has_v, packed);
   geometry->pull_biases = take(&left, steps.pulls, plan.images * 2 * geometry->quad_k);
   geometry->totals =
       take(&left, steps.backward, plan.images * whole->image_bands * 2 * geometry->quad_k);

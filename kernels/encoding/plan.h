@@ -11,7 +11,7 @@ typedef struct {
   int64_t most_parts;  // Of a group.
 } dlo_encoding_plan;
 
-dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch, bool fused);
+dlo_encoding_plan dlo_plan_encoding(const dlo_problem *problem, void *scratch);
 
 dlo_matrix_layout dlo_encoding_layout(const dlo_problem *problem, int slot);
 
@@ -27,6 +27,11 @@ static inline bool dlo_encoding_has_one_chunk(const dlo_problem *problem) {
 static inline int64_t dlo_encoding_rows(const dlo_problem *problem) {
   return problem->extent[DLO_ENCODING_BATCHES] * problem->extent[DLO_ENCODING_IMAGES] *
          problem->extent[DLO_ENCODING_N];
+}
+
+static inline bool dlo_can_fuse(const dlo_problem *problem) {
+  return problem->dtype[DLO_ENCODING_X] != DLO_F64 && dlo_encoding_has_one_chunk(problem) &&
+         problem->extent[DLO_ENCODING_D] <= DLO_MAX_THREADS && dlo_encoding_rows(problem) > 0;
 }
 
 // Of all blocks, if their planes lie in scratch.
